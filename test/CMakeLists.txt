@@ -1,0 +1,15 @@
+find_path(ZEST_CMOCKA_INCLUDE cmocka.h REQUIRED)
+find_library(ZEST_CMOCKA cmocka REQUIRED)
+find_program(ZEST_SPIRV_AS spirv-as REQUIRED)
+find_program(ZEST_ICPX icpx HINTS ${ZEST_ONEAPI}/bin REQUIRED)
+find_program(ZEST_CLANG clang HINTS ${ZEST_ONEAPI}/bin/compiler NO_CMAKE_PATH REQUIRED)
+find_program(ZEST_LLVM_SPIRV llvm-spirv HINTS ${ZEST_ONEAPI}/bin/compiler NO_CMAKE_PATH REQUIRED)
+
+include(functions.cmake)
+include_directories(.)
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS folders)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
