@@ -1,9 +1,9 @@
-/* What SPIR-V modules say about their kernels. Time and memory are linear in the modules' size. */
+/* What SPIR-V modules say about their kernels. */
 #pragma once
 
-#include "spirv/reader.h"
+#include "base/array.h"
 
-#define ZEST_SPIRV_PRIMARY_SIZE UINT32_MAX
+#include <stdint.h>
 
 typedef enum zest_parameter_kind {
     ZEST_PARAMETER_VALUE,
@@ -35,21 +35,18 @@ typedef struct zest_kernel_facts {
     zest_parameter *parameters;
     uint32_t parameter_count;
     uint32_t required_group_size[3], max_group_size[3];
-    uint32_t sub_group_size; /* ZEST_SPIRV_PRIMARY_SIZE until patching resolves it */
+    uint32_t sub_group_size; /* a named size is resolved to its number */
     uint32_t uses;           /* of zest_kernel_use */
-
-    /* Set by patching. */
-    char *refusal; /* why the device cannot run this kernel, or NULL */
+    char *refusal;           /* why the device cannot run this kernel, or NULL */
     /* The kernel has two more parameters than parameter_count says: see cluster_fallback.h. */
     bool emulates_clusters;
 } zest_kernel_facts;
 
 /* Owns all that it points to. Zeroed memory is an empty set. */
-typedef struct zest_kernel_set {
-    zest_kernel_facts *kernels; /* sorted by name */
-    size_t count;
-} zest_kernel_set;
+typedef ZEST_ARRAY(zest_kernel_facts) zest_kernel_set;
 
-/* The kernel of this name, or NULL. */
+void zest_kernel_set_sort(zest_kernel_set *set);
+
+/* The kernel of this name in a sorted set, or NULL. */
 zest_kernel_facts *zest_kernel_set_find(const zest_kernel_set *set, const char *name);
 void zest_kernel_set_finish(zest_kernel_set *set);

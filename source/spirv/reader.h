@@ -8,6 +8,7 @@
 
 enum {
     ZEST_SPIRV_HEADER_WORDS = 5,
+    ZEST_SPIRV_VERSION_WORD = 1,
     ZEST_SPIRV_BOUND_WORD = 3,
     ZEST_SPIRV_MAX_BYTES = 1 << 30,
     ZEST_SPIRV_MAX_IDS = 1 << 22, /* the specification's universal limit */
