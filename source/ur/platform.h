@@ -1,0 +1,27 @@
+/* A platform is one Level Zero driver. Immutable, and never freed. */
+#pragma once
+
+#include "ur/handle.h"
+
+#include <level_zero/ze_api.h>
+
+/* Which of the driver's extensions the plugin may use. */
+typedef struct zest_extensions {
+    bool zest; /* <zest/level_zero.h> */
+    bool global_offset, module_program, relaxed_allocation_limits, free_policies;
+    bool counter_events, append_lists, mutable_lists, copy_offload;
+    bool float_atomics, bfloat16, pci, eu_count, ip_version, luid;
+} zest_extensions;
+
+typedef struct ur_platform_handle_t_ {
+    zest_handle handle;
+    ze_driver_handle_t ze;
+    zest_extensions has;
+    char version[32], driver_version[32];
+    uint32_t device_count;
+    ur_device_handle_t *devices; /* the root devices */
+} zest_platform;
+
+/* NULL in `*out_platform` if the driver has no device. */
+ur_result_t zest_platform_create(ze_driver_handle_t driver, zest_platform **out_platform);
+void zest_platform_destroy(zest_platform *platform);
