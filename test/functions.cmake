@@ -1,8 +1,10 @@
-# Test programs go to build/test and modules to build/test/kernels. The target `tests` builds them.
+# Test programs go to build/test and modules to build/test/kernels. The target `tests` builds them,
+# or the one that a folder names in ZEST_GROUP.
 set(ZEST_TEST_DIR ${PROJECT_BINARY_DIR}/test)
 set(ZEST_KERNEL_DIR ${ZEST_TEST_DIR}/kernels)
 file(MAKE_DIRECTORY ${ZEST_KERNEL_DIR})
 add_custom_target(tests ALL)
+set(ZEST_GROUP tests)
 
 # A cmocka program, build/test/NAME. It is registered with zest_test or zest_device_test.
 function(zest_c_program name)
@@ -14,7 +16,7 @@ function(zest_c_program name)
   foreach(kernel IN LISTS arg_KERNELS)
     add_dependencies(${name} kernel_${kernel})
   endforeach()
-  add_dependencies(tests ${name})
+  add_dependencies(${ZEST_GROUP} ${name})
 endfunction()
 
 # build/test/kernels/NAME.spv from OpenCL C (.cl, with compiler flags) or SPIR-V assembly (.spvasm).
@@ -31,7 +33,7 @@ function(zest_kernel name source)
       COMMAND ${ZEST_LLVM_SPIRV} --spirv-ext=+all,-SPV_KHR_untyped_pointers ${module}.bc -o ${module})
   endif()
   add_custom_target(kernel_${name} DEPENDS ${module})
-  add_dependencies(tests kernel_${name})
+  add_dependencies(${ZEST_GROUP} kernel_${name})
 endfunction()
 
 # build/test/NAME from one SYCL source, by the stock compiler. Further arguments are its flags.
@@ -43,12 +45,21 @@ function(zest_sycl_program name source)
     COMMAND ${ZEST_ICPX} -fsycl -O2 -Wall -Werror -Wno-deprecated-declarations
             -I${PROJECT_SOURCE_DIR}/include ${source} ${ARGN} -o ${program})
   add_custom_target(${name}_program DEPENDS ${program})
-  add_dependencies(tests ${name}_program)
+  if(NOT ZEST_SANITIZE)
+    add_dependencies(${ZEST_GROUP} ${name}_program)
+  endif()
 endfunction()
 
-# A test that needs no device. Exit status 77 means skipped.
+# A test that needs no device. Exit status 77 means skipped. One that names a SYCL program gets the
+# label `sycl`, which sanitizer runs leave out.
 function(zest_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
+  foreach(word IN LISTS arg_COMMAND)
+    cmake_path(GET word FILENAME program)
+    if(TARGET ${program}_program)
+      list(APPEND arg_LABELS sycl)
+    endif()
+  endforeach()
   add_test(NAME ${name} COMMAND ${arg_COMMAND} WORKING_DIRECTORY ${ZEST_TEST_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${arg_LABELS}"
     ENVIRONMENT "ZEST_CACHE_DIR=${ZEST_TEST_DIR}/cache;${arg_ENVIRONMENT}")

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define ZEST_INTEL_DRIVER "libze_intel_gpu.so.1"
+
 /* The exit statuses of env(1), which leave the low ones to the program. */
 enum { ZEST_EXIT_FAILED = 125, ZEST_EXIT_CANNOT_RUN = 126, ZEST_EXIT_NOT_FOUND = 127 };
 

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define INTEL_DRIVER "libze_intel_gpu.so.1"
 #define LOADER "libze_loader.so.1"
 
 /* The command is short-lived, so its strings last until it ends. */
@@ -52,9 +51,9 @@ static const char *list_with(const char *list, const char *separator, const char
  * loader passes over a driver that is not installed. */
 static const char *drivers(const char *device) {
     const char *given = current("ZE_ENABLE_ALT_DRIVERS");
-    if (device && !strcmp(device, "intel")) return INTEL_DRIVER;
+    if (device && !strcmp(device, "intel")) return ZEST_INTEL_DRIVER;
     const char *ours = library_path("libze_zest.so");
-    return device ? ours : list_with(*given ? given : INTEL_DRIVER, ",", ours);
+    return device ? ours : list_with(*given ? given : ZEST_INTEL_DRIVER, ",", ours);
 }
 
 static void validate(zest_environment *environment) {
