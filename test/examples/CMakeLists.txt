@@ -1,0 +1,21 @@
+# Every example of the manual is built and run.
+set(examples ${PROJECT_SOURCE_DIR}/docs/examples)
+
+zest_sycl_program(heat ${examples}/heat.cpp)
+zest_device_test(example_heat COMMAND ./heat 203 50)
+
+foreach(name queue_index work_group_size sub_groups clusters graph_update)
+  zest_sycl_program(example_${name} ${examples}/${name}.cpp)
+  zest_device_test(example_${name} COMMAND ./example_${name})
+endforeach()
+
+find_program(ZEST_MPIRUN mpirun REQUIRED)
+find_library(ZEST_MPI mpi REQUIRED)
+find_path(ZEST_MPI_INCLUDE mpi.h REQUIRED)
+zest_sycl_program(halo ${examples}/halo.cpp -idirafter ${ZEST_MPI_INCLUDE} ${ZEST_MPI})
+zest_test(example_halo
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-ranks ${ZEST_MPIRUN} $<TARGET_FILE:zest> ./halo)
+
+zest_c_program(example_harness SOURCES ${examples}/harness/harness.c
+               LIBRARIES ur_headers ${ZEST_UR_LOADER})
+zest_device_test(example_harness COMMAND ./example_harness)
