@@ -10,6 +10,15 @@
 /* Level Zero's validation layer rejects structure types from 0x00100000 up. */
 #define ZEST_STRUCTURE_TYPE_DEVICE_PROPERTIES ((ze_structure_type_t)0x000F5A01)
 #define ZEST_STRUCTURE_TYPE_CLUSTER_DESC ((ze_structure_type_t)0x000F5A02)
+#define ZEST_STRUCTURE_TYPE_DRIVER_PROPERTIES ((ze_structure_type_t)0x000F5A03)
+#define ZEST_STRUCTURE_TYPE_FREE_MEMORY ((ze_structure_type_t)0x000F5A04)
+
+/* Chain to ze_driver_properties_t. */
+typedef struct zest_driver_properties_t {
+    ze_structure_type_t stype;
+    void *pNext;
+    const char *absentDevices; /* why a kind of device is missing, or NULL; never freed */
+} zest_driver_properties_t;
 
 /* Chain to ze_device_properties_t. */
 typedef struct zest_device_properties_t {
@@ -20,6 +29,13 @@ typedef struct zest_device_properties_t {
     ze_bool_t batchesLaunches; /* immediate lists gather launches themselves, so callers need not */
     ze_bool_t nativeAssert;    /* a failed assert is printed, and fails the next wait */
 } zest_device_properties_t;
+
+/* Chain to ze_device_memory_properties_t. Asking may start the device. */
+typedef struct zest_free_memory_t {
+    ze_structure_type_t stype;
+    void *pNext;
+    uint64_t freeSize; /* in bytes */
+} zest_free_memory_t;
 
 /* Chain to the ze_scheduling_hint_exp_desc_t of zeKernelSchedulingHintExp. Like the group size,
  * the cluster size stays in the kernel and is copied by each append. It starts as 1 x 1 x 1.
