@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <sycl/sycl.hpp>
 
+#include <cmath>
 #include <cstdio>
 #include <numeric>
 #include <utility>
