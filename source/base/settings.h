@@ -15,6 +15,8 @@
       "The driver hides its optional extensions, so that the plugin's fallbacks run")              \
     X(PRIMARY_BY_DEFAULT, SWITCH, "0",                                                             \
       "Kernels that name no sub-group size run at the primary size")                               \
+    X(BATCH, SWITCH, "1",                                                                          \
+      "A busy queue gathers launches, on drivers that do not do so themselves")                    \
     X(CACHE_DIR, TEXT, "", "The kernel cache's folder, in place of $XDG_CACHE_HOME/zest")          \
     X(CACHE_MEGABYTES, NUMBER, "512", "The kernel cache's size limit; 0 turns the cache off")
 
