@@ -17,6 +17,8 @@
       "Kernels that name no sub-group size run at the primary size")                               \
     X(BATCH, SWITCH, "1",                                                                          \
       "A busy queue gathers launches, on drivers that do not do so themselves")                    \
+    X(POOL_MEGABYTES, NUMBER, "256",                                                               \
+      "The unused memory that each pool keeps; 0 turns pooling off")                               \
     X(CACHE_DIR, TEXT, "", "The kernel cache's folder, in place of $XDG_CACHE_HOME/zest")          \
     X(CACHE_MEGABYTES, NUMBER, "512", "The kernel cache's size limit; 0 turns the cache off")
 

@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
-enum { POINTER_BYTES = 8 };
+enum {
+    POINTER_BYTES = 8,
+    DPCPP_HOST_ACCESS = 6147, /* from the draft of SPV_INTEL_global_variable_host_access */
+};
 
 const zest_spirv_id *zest_spirv_lookup(const zest_spirv_index *index, uint32_t id) {
     static const zest_spirv_id unknown;
@@ -84,6 +87,8 @@ static void lay_out(const zest_spirv_index *index, zest_spirv_id *type) {
 static void note_decoration(zest_spirv_id *target, const uint32_t *instruction) {
     uint32_t decoration = zest_spirv_word(instruction, 2);
     if (decoration == SpvDecorationCPacked) target->packed = true;
+    if (decoration == SpvDecorationHostAccessINTEL || decoration == DPCPP_HOST_ACCESS)
+        target->has_host_name = true;
     if (decoration != SpvDecorationLinkageAttributes) return;
     target->name = zest_spirv_string(instruction, 3);
     if (!target->name) return;

@@ -8,7 +8,7 @@ typedef struct zest_spirv_id {
     const char *name;           /* for linking, or else for debugging, or NULL */
     uint32_t size, alignment;   /* of a type, in bytes; 0 if the module does not settle them */
     uint32_t function;          /* a function's position in its zest_call_graph, or 0 */
-    bool imported, exported, packed;
+    bool imported, exported, packed, has_host_name;
 } zest_spirv_id;
 
 /* Points into the module, which must outlive it. Free `ids` to end it. */

@@ -12,10 +12,16 @@ typedef struct zest_spirv_device {
     bool defines_cluster_functions; /* the driver has Zest's extension */
 } zest_spirv_device;
 
-/* Reads `count` modules that will be linked together. `out_modules` gets a patched copy of each,
- * with no words where none is needed, and `out_kernels` the sorted facts. A kernel that the device
+typedef struct zest_spirv_prepared {
+    zest_spirv patched; /* has no words if the module needs no change; free them to end it */
+    bool exports_plain_variables; /* with no name for host access, as those of OpenCL C */
+} zest_spirv_prepared;
+
+/* Reads `count` modules that will be linked together. `out_modules` gets the result for each, and
+ * `out_kernels` the sorted facts. A kernel that the device
  * cannot run gets a refusal and does not fail the others.
  * On failure nothing is left to free, and zest_last_error() explains. */
 zest_spirv_status zest_spirv_prepare(const zest_spirv *modules, size_t count,
-                                     const zest_spirv_device *device, zest_spirv *out_modules,
+                                     const zest_spirv_device *device,
+                                     zest_spirv_prepared *out_modules,
                                      zest_kernel_set *out_kernels);
