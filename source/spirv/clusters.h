@@ -27,7 +27,7 @@ zest_spirv_status zest_cluster_code_declare(zest_cluster_code *code);
 /* Defines the function that a cluster import declares, under the same id. */
 zest_spirv_status zest_cluster_code_define(zest_cluster_code *code, const zest_function *import);
 
-/* The pieces of a kernel that emulates clusters. Each is appended to `out`. */
+/* The pieces of a kernel that uses cluster functions. Each is appended to `out`. */
 void zest_cluster_code_entry_point(const zest_cluster_code *code, const uint32_t *entry,
                                    zest_spirv_section *out);
 void zest_cluster_code_kernel(zest_cluster_code *code, const zest_function *kernel,

@@ -175,7 +175,8 @@ static void copy_sections(patch *p) {
             continue;
         }
         if (section != &p->functions) section = section_of(p, opcode, section);
-        if (opcode == SpvOpEntryPoint && function_at(p, instruction, 2)->emulates_clusters)
+        if (opcode == SpvOpEntryPoint && p->clusters.shape &&
+            function_at(p, instruction, 2)->uses & ZEST_USES_CLUSTERS)
             zest_cluster_code_entry_point(&p->clusters, instruction, section);
         else if (!is_dropped(p, instruction) && !is_stale_annotation(p, instruction))
             copy(section, instruction);

@@ -1,0 +1,14 @@
+zest_kernel(spirv_named_sizes named_sizes.spvasm)
+foreach(name markers clusters parameters library)
+  zest_kernel(spirv_${name} ${name}.cl)
+endforeach()
+set(kernels spirv_named_sizes spirv_markers spirv_clusters spirv_parameters spirv_library)
+
+zest_c_program(spirv_prepare SOURCES prepare.c LIBRARIES zest_spirv KERNELS ${kernels})
+zest_test(spirv_prepare COMMAND ./spirv_prepare)
+
+find_program(ZEST_SPIRV_VAL spirv-val REQUIRED)
+foreach(name named_sizes markers clusters)
+  zest_test(spirv_valid_${name} LABELS tools
+            COMMAND bash -o pipefail -c "./spirv_prepare ${name} | \"$0\" -" ${ZEST_SPIRV_VAL})
+endforeach()
