@@ -30,6 +30,7 @@ typedef struct zest_function {
     zest_kernel_modes modes;
 
     /* What patching makes of a kernel. */
+    const char *kernel_name;
     uint32_t resolved_sub_group_size;
     bool emulates_clusters;
 

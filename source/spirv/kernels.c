@@ -179,6 +179,7 @@ zest_spirv_status zest_spirv_read_kernels(const zest_spirv_index *index, zest_ca
         parameter_total += function->parameter_count;
         if (parameter_total > index->module->count)
             return zest_spirv_reject(index, entry, "gives one function too many names");
+        function->kernel_name = name;
         if (!zest_array_reserve(kernels, 1)) return zest_spirv_out_of_memory();
         zest_kernel_facts *kernel = &kernels->items[kernels->count++];
         *kernel = (zest_kernel_facts){.name = strdup(name)};

@@ -14,7 +14,7 @@ typedef struct patch {
     const zest_call_graph *graph;
     bool emulate_clusters;
     uint32_t next_id;
-    bool *dropped; /* by id */
+    bool *stripped; /* by id: it loses its name and decorations */
     bool changed;
     zest_spirv_section head, modes, annotations, globals, functions;
     zest_spirv_section new_modes;
@@ -70,7 +70,7 @@ static bool is_stale_annotation(const patch *p, const uint32_t *instruction) {
     case SpvOpDecorateId:
     case SpvOpDecorateString: {
         uint32_t id = zest_spirv_word(instruction, 1);
-        return id < p->index->bound && p->dropped[id];
+        return id < p->index->bound && p->stripped[id];
     }
     default: return false;
     }
@@ -84,9 +84,19 @@ static bool is_dropped(const patch *p, const uint32_t *instruction) {
 static zest_spirv_status replace_import(patch *p, const zest_function *import) {
     zest_spirv_status status =
         p->clusters.shape ? ZEST_SPIRV_OK : zest_cluster_code_declare(&p->clusters);
-    p->dropped[import->start[2]] = true;
+    p->stripped[import->start[2]] = true;
     p->changed = true;
     return status ? status : zest_cluster_code_define(&p->clusters, import);
+}
+
+/* LLVM's translator writes a kernel as a wrapper around a function of the same name, and on the way
+ * back ignores the wrapper. One with hidden parameters must stay, so the function loses its name.
+ */
+static bool calls_namesake(const patch *p, const zest_function *caller, const uint32_t *call) {
+    if (zest_spirv_opcode(call) != SpvOpFunctionCall || !caller || !caller->emulates_clusters)
+        return false;
+    const zest_spirv_id *callee = zest_spirv_lookup(p->index, zest_spirv_word(call, 3));
+    return callee->name && !callee->imported && !strcmp(callee->name, caller->kernel_name);
 }
 
 /* Finds what must go, and writes what does not depend on its place in the module. */
@@ -97,7 +107,8 @@ static zest_spirv_status plan(patch *p) {
         p->changed |= is_dropped(p, instruction);
         if (is_marker_call(p, instruction) ||
             (opcode == SpvOpFunctionParameter && is_replaced(p, function)))
-            p->dropped[instruction[2]] = true;
+            p->stripped[instruction[2]] = true;
+        if (calls_namesake(p, function, instruction)) p->stripped[instruction[3]] = true;
         if (opcode != SpvOpFunction) continue;
         function = function_at(p, instruction, 2);
         if (function->resolved_sub_group_size && !keeps_sub_group_size(function)) {
@@ -210,7 +221,7 @@ zest_spirv_status zest_spirv_patch(const zest_spirv_index *index, const zest_cal
     patch p = {index, graph, emulate_clusters, index->bound,
                calloc(index->bound + 1, sizeof(bool))};
     p.clusters = (zest_cluster_code){index, &p.next_id};
-    zest_spirv_status status = p.dropped ? plan(&p) : zest_spirv_out_of_memory();
+    zest_spirv_status status = p.stripped ? plan(&p) : zest_spirv_out_of_memory();
     *out_module = (zest_spirv){0};
     if (!status && p.changed) status = rewrite(&p, out_module);
 
@@ -224,6 +235,6 @@ zest_spirv_status zest_spirv_patch(const zest_spirv_index *index, const zest_cal
                                       &p.clusters.globals,
                                       &p.clusters.functions};
     for (size_t i = 0; i < ZEST_COUNT(sections); i++) free(sections[i]->words.items);
-    free(p.dropped);
+    free(p.stripped);
     return status;
 }

@@ -155,6 +155,16 @@ static void a_driver_with_clusters_gets_the_module_as_it_is(void **state) {
     finish(&p);
 }
 
+static int count_text(const zest_spirv *module, const char *text) {
+    int count = 0;
+    zest_spirv_each (instruction, module)
+        for (uint32_t word = 2; word <= 3; word++) {
+            const char *found = zest_spirv_string(instruction, word);
+            count += found && !strcmp(found, text);
+        }
+    return count;
+}
+
 static void other_drivers_get_no_cluster_import(void **state) {
     (void)state;
     prepared p = prepare("clusters", &plain_driver), driver = read_back(&p);
@@ -163,6 +173,9 @@ static void other_drivers_get_no_cluster_import(void **state) {
     assert_int_equal(kernel(&p, "pass_around")->parameter_count, 2);
     assert_int_equal(kernel(&driver, "pass_around")->parameter_count, 4);
     assert_int_equal(kernel(&driver, "plain")->parameter_count, 1);
+    /* Intel's compiler would take a function with the kernel's name in the kernel's place. */
+    assert_int_equal(count_text(p.modules, "pass_around"), 3);
+    assert_int_equal(count_text(driver.modules, "pass_around"), 1);
     zest_array_each (facts, &driver.kernels) assert_int_equal(facts->uses, 0);
     finish(&driver);
     finish(&p);
