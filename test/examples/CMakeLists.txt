@@ -19,3 +19,10 @@ zest_test(example_halo
 zest_c_program(example_harness SOURCES ${examples}/harness/harness.c
                LIBRARIES ur_headers ${ZEST_UR_LOADER})
 zest_device_test(example_harness COMMAND ./example_harness)
+
+foreach(name sub_groups clusters)
+  zest_kernel(example_${name} ${examples}/${name}.cl)
+  zest_c_program(example_${name}_c SOURCES ${examples}/${name}.c KERNELS example_${name}
+                 LIBRARIES ur_headers ${ZEST_UR_LOADER})
+  zest_device_test(example_${name}_c COMMAND ./example_${name}_c)
+endforeach()
