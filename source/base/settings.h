@@ -11,6 +11,8 @@
       "The least severe messages to print to standard error")                                      \
     X(DEVICE, CHOICE("all|cpu|nvidia"), "all", "The devices that Zest's driver exposes")           \
     X(CPU_AS_GPU, SWITCH, "0", "The CPU device reports type GPU")                                  \
+    X(CPU_ISA, CHOICE("sse2|sse4|avx2|avx512"), "avx512",                                          \
+      "The widest instruction set that kernels may use on the CPU")                                \
     X(HIDE_EXTENSIONS, SWITCH, "0",                                                                \
       "The driver hides its optional extensions, so that the plugin's fallbacks run")              \
     X(PRIMARY_BY_DEFAULT, SWITCH, "0",                                                             \

@@ -29,7 +29,7 @@ typedef struct zest_cpu_launch {
 } zest_cpu_launch;
 
 /* Compiles the kernel, or finds it in the cache. The program must outlive the result. */
-ze_result_t zest_cpu_kernel_create(zest_program *program, size_t kernel,
+ze_result_t zest_cpu_kernel_create(zest_program *program, size_t index,
                                    zest_cpu_kernel **out_kernel);
 void zest_cpu_kernel_destroy(zest_cpu_kernel *kernel);
 
@@ -46,6 +46,7 @@ void zest_cpu_kernel_suggest_group_size(const zest_cpu_kernel *kernel,
 uint32_t zest_cpu_kernel_cooperative_limit(const zest_cpu_kernel *kernel, uint32_t group_size,
                                            uint32_t local_bytes);
 
-/* Runs the launch to its end, on the calling thread and the workers. It fails only for want of
- * memory. A failed assert is not a failure here: it is in the messages. */
+/* Runs the launch to its end, on the calling thread and the workers. The first launch of a
+ * kind, such as with a new group size, finishes compiling the kernel. A failed assert is not a
+ * failure here: it is in the messages. */
 ze_result_t zest_cpu_kernel_run(zest_cpu_kernel *kernel, const zest_cpu_launch *launch);

@@ -1,0 +1,166 @@
+/* The vector forms of pure instructions. */
+#include "cpu/codegen/gang.h"
+
+#include <alloca.h>
+
+/* Intrinsics that are overloaded on their first argument, and that take vectors for all. */
+static const char elementwise[] =
+    "sqrt fma fmuladd fabs floor ceil trunc rint nearbyint round roundeven copysign minnum maxnum "
+    "minimum maximum canonicalize smin smax umin umax ctpop bswap bitreverse fshl fshr sadd uadd "
+    "ssub usub smul umul sshl ushl";
+
+static LLVMValueRef operand_vector(zest_gang *gang, LLVMValueRef instruction, unsigned index) {
+    return zest_vector_of(gang, LLVMGetOperand(instruction, index));
+}
+
+static LLVMValueRef to_double(zest_build *build, LLVMValueRef value) {
+    LLVMTypeRef type = shaped_like(LLVMDoubleTypeInContext(build->context), value);
+    return LLVMBuildUIToFP(build->ir, value, type, "");
+}
+
+static LLVMValueRef scaled_down(zest_build *build, LLVMValueRef value, LLVMValueRef inverse) {
+    LLVMValueRef product = operate(build, LLVMFMul, to_double(build, value), inverse);
+    return LLVMBuildFPToUI(build->ir, product, LLVMTypeOf(value), "");
+}
+
+/* No x86 vector instruction divides integers. Multiplying by a reciprocal that is a little too
+ * small gives a quotient that is right in its top 49 bits or one short; the rest is a correction.
+ */
+static LLVMValueRef divide_unsigned(zest_gang *gang, LLVMValueRef dividend, LLVMValueRef divisor,
+                                    bool remainder) {
+    zest_build *build = gang->build;
+    LLVMValueRef inverse = to_double(build, divisor);
+    inverse = operate(build, LLVMFDiv, zest_ir_real(LLVMTypeOf(inverse), 1 - 0x1p-50), inverse);
+    if (LLVMTypeOf(divisor) != LLVMTypeOf(dividend)) {
+        inverse = zest_build_splat(build, inverse, gang->lanes);
+        divisor = zest_build_splat(build, divisor, gang->lanes);
+    }
+    LLVMValueRef quotient = constant_like(dividend, 0), rest = dividend;
+    unsigned bits = LLVMGetIntTypeWidth(zest_ir_scalar_type(LLVMTypeOf(dividend)));
+    for (unsigned done = 0; done < bits; done += 48) {
+        LLVMValueRef part = scaled_down(build, rest, inverse);
+        quotient = operate(build, LLVMAdd, quotient, part);
+        rest = operate(build, LLVMSub, rest, operate(build, LLVMMul, part, divisor));
+    }
+    LLVMValueRef one_short = compare(build, LLVMIntUGE, rest, divisor);
+    if (remainder) return choose(build, one_short, operate(build, LLVMSub, rest, divisor), rest);
+    return choose(build, one_short, operate_by(build, LLVMAdd, quotient, 1), quotient);
+}
+
+static LLVMValueRef magnitude(zest_build *build, LLVMValueRef value) {
+    return apply(build, "llvm.abs", ZEST_VALUES(value, zest_ir_int(build->i1, false)));
+}
+
+static LLVMValueRef divide(zest_gang *gang, LLVMValueRef instruction, LLVMOpcode opcode) {
+    zest_build *build = gang->build;
+    LLVMValueRef by = LLVMGetOperand(instruction, 1);
+    unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(by));
+    if (bits > 64) return NULL;
+    LLVMValueRef dividend = operand_vector(gang, instruction, 0);
+    if (LLVMIsAConstantInt(by) &&
+        (bits <= 32 || __builtin_popcountll(LLVMConstIntGetZExtValue(by)) == 1))
+        return operate(build, opcode, dividend, zest_vector_of(gang, by));
+
+    bool remainder = opcode == LLVMURem || opcode == LLVMSRem;
+    LLVMValueRef divisor = zest_narrowest_of(gang, by);
+    if (opcode == LLVMUDiv || opcode == LLVMURem)
+        return divide_unsigned(gang, dividend, divisor, remainder);
+    LLVMValueRef result =
+        divide_unsigned(gang, magnitude(build, dividend), magnitude(build, divisor), remainder);
+    LLVMValueRef sign =
+        remainder ? dividend : operate(build, LLVMXor, dividend, zest_vector_of(gang, by));
+    return choose(build, compare_to(build, LLVMIntSLT, sign, 0),
+                  LLVMBuildNeg(build->ir, result, ""), result);
+}
+
+/* A uniform base stays scalar, so that a gather can take it and narrow indices. */
+static LLVMValueRef element_pointers(zest_gang *gang, LLVMValueRef instruction) {
+    unsigned count = zest_operand_count(instruction);
+    LLVMValueRef *operands = alloca(count * sizeof *operands);
+    for (unsigned i = 0; i < count; i++)
+        operands[i] = zest_narrowest_of(gang, LLVMGetOperand(instruction, i));
+    LLVMValueRef result = LLVMBuildGEP2(gang->build->ir, LLVMGetGEPSourceElementType(instruction),
+                                        operands[0], operands + 1, count - 1, "");
+    return is_kind(LLVMTypeOf(result), LLVMVectorTypeKind)
+               ? result
+               : zest_build_splat(gang->build, result, gang->lanes);
+}
+
+static LLVMValueRef intrinsic(zest_gang *gang, LLVMValueRef call) {
+    bool ends_in_flag = zest_is_intrinsic(call, "abs ctlz cttz is.fpclass");
+    bool converts = zest_is_intrinsic(call, "fptosi.sat fptoui.sat scmp ucmp");
+    if (!ends_in_flag && !converts && !zest_is_intrinsic(call, elementwise)) return NULL;
+    unsigned count = zest_operand_count(call);
+    LLVMValueRef arguments[3] = {0};
+    for (unsigned i = 0; i < count; i++)
+        arguments[i] = ends_in_flag && i ? LLVMGetOperand(call, i) : operand_vector(gang, call, i);
+    LLVMTypeRef types[] = {zest_wide_type(gang, LLVMTypeOf(call)), LLVMTypeOf(arguments[0])};
+    LLVMValueRef function = LLVMGetIntrinsicDeclaration(
+        gang->build->module, LLVMGetIntrinsicID(LLVMGetCalledValue(call)), types + !converts,
+        1 + converts);
+    return LLVMBuildCall2(gang->build->ir, LLVMGlobalGetValueType(function), function, arguments,
+                          count, "");
+}
+
+/* Vectors and aggregates are both aggregates of vectors here. */
+static LLVMValueRef member_access(zest_gang *gang, LLVMValueRef instruction, LLVMOpcode opcode) {
+    bool inserts = opcode == LLVMInsertValue || opcode == LLVMInsertElement;
+    unsigned index;
+    if (opcode == LLVMInsertValue || opcode == LLVMExtractValue) {
+        if (LLVMGetNumIndices(instruction) != 1) return NULL;
+        index = LLVMGetIndices(instruction)[0];
+    } else {
+        if (!LLVMIsAConstantInt(LLVMGetOperand(instruction, 1 + inserts))) return NULL;
+        index = zest_ir_constant_argument(instruction, 1 + inserts);
+        if (index >= lanes_of(LLVMGetOperand(instruction, 0))) return NULL;
+    }
+    LLVMValueRef whole = operand_vector(gang, instruction, 0);
+    if (!inserts) return LLVMBuildExtractValue(gang->build->ir, whole, index, "");
+    return LLVMBuildInsertValue(gang->build->ir, whole, operand_vector(gang, instruction, 1), index,
+                                "");
+}
+
+static bool involves_vectors(LLVMValueRef instruction) {
+    bool found = is_kind(LLVMTypeOf(instruction), LLVMVectorTypeKind);
+    for (unsigned i = 0; i < zest_operand_count(instruction); i++)
+        found |= is_kind(LLVMTypeOf(LLVMGetOperand(instruction, i)), LLVMVectorTypeKind);
+    return found;
+}
+
+static LLVMValueRef on_scalars(zest_gang *gang, LLVMValueRef instruction, LLVMOpcode opcode) {
+    LLVMBuilderRef ir = gang->build->ir;
+    if (opcode == LLVMCall) return intrinsic(gang, instruction);
+    if (opcode == LLVMGetElementPtr) return element_pointers(gang, instruction);
+    if (opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem)
+        return divide(gang, instruction, opcode);
+
+    LLVMValueRef a = operand_vector(gang, instruction, 0);
+    if (opcode == LLVMFNeg) return LLVMBuildFNeg(ir, a, "");
+    if (opcode == LLVMFreeze) return LLVMBuildFreeze(ir, a, "");
+    if (LLVMIsACastInst(instruction))
+        return LLVMBuildCast(ir, opcode, a, zest_wide_type(gang, LLVMTypeOf(instruction)), "");
+
+    LLVMValueRef b = operand_vector(gang, instruction, 1);
+    if (opcode == LLVMICmp) return LLVMBuildICmp(ir, LLVMGetICmpPredicate(instruction), a, b, "");
+    if (opcode == LLVMFCmp) return LLVMBuildFCmp(ir, LLVMGetFCmpPredicate(instruction), a, b, "");
+    return LLVMBuildBinOp(ir, opcode, a, b, "");
+}
+
+LLVMValueRef zest_widen(zest_gang *gang, LLVMValueRef instruction) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (opcode == LLVMExtractValue || opcode == LLVMInsertValue || opcode == LLVMExtractElement ||
+        opcode == LLVMInsertElement)
+        return member_access(gang, instruction, opcode);
+    if (involves_vectors(instruction)) return NULL;
+    LLVMValueRef result;
+    if (opcode == LLVMSelect) {
+        LLVMValueRef condition = zest_narrowest_of(gang, LLVMGetOperand(instruction, 0));
+        LLVMValueRef a = operand_vector(gang, instruction, 1);
+        result = zest_blend(gang, condition, a, operand_vector(gang, instruction, 2));
+    } else {
+        result = on_scalars(gang, instruction, opcode);
+    }
+    /* The builder folds only constants, so any instruction that it gives is new. */
+    if (result) zest_copy_float_flags(result, instruction);
+    return result;
+}

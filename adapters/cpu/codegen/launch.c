@@ -1,0 +1,84 @@
+#include "cpu/codegen/launch.h"
+
+#include "base/log.h"
+#include "cpu/workers.h"
+
+#include <stdatomic.h>
+#include <xmmintrin.h>
+
+enum {
+    MIN_TASK_CYCLES = 8000, /* less is done sooner than another core gets to it */
+    TASKS_PER_WORKER = 64,
+    DEFAULT_FLOAT_MODE = _MM_MASK_MASK,
+};
+
+unsigned zest_enter_float_mode(void) {
+    unsigned saved = _mm_getcsr();
+    if ((saved & ~_MM_EXCEPT_MASK) != DEFAULT_FLOAT_MODE) _mm_setcsr(DEFAULT_FLOAT_MODE);
+    return saved;
+}
+
+void zest_leave_float_mode(unsigned saved) {
+    if ((saved & ~_MM_EXCEPT_MASK) != DEFAULT_FLOAT_MODE) _mm_setcsr(saved);
+}
+
+uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_launch *launch) {
+    uint64_t frames =
+        executable->frame.per_gang
+            ? zest_variant_gangs(&executable->variant, zest_volume(launch->group_size))
+            : 1;
+    return ZEST_SHARED_BYTES + frames * executable->frame.bytes;
+}
+
+typedef struct run {
+    const zest_executable *executable;
+    const zest_cpu_launch *launch;
+    uint64_t local_bytes, scratch_bytes;
+    atomic_bool lacks_memory;
+} run;
+
+static void run_range(void *context, uint64_t begin, uint64_t end) {
+    run *at = context;
+    char *scratch = at->scratch_bytes ? zest_workers_scratch(at->scratch_bytes) : NULL;
+    if (at->scratch_bytes && !scratch) {
+        at->lacks_memory = true;
+        return;
+    }
+    unsigned mode = zest_enter_float_mode();
+    ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments, begin, end,
+                                                      scratch,
+                                                      scratch ? scratch + at->local_bytes : NULL);
+    if (at->executable->variant.streaming) _mm_sfence();
+    zest_leave_float_mode(mode);
+}
+
+ze_result_t zest_run_units(const zest_executable *executable, uint32_t cost,
+                           const zest_cpu_launch *launch) {
+    const zest_variant *variant = &executable->variant;
+    run at = {executable, launch};
+    uint64_t units = 1, items = zest_variant_lanes(variant);
+    if (variant->flat) {
+        for (unsigned axis = 0; axis < 3; axis++) {
+            unsigned step = zest_variant_step(variant, axis);
+            units *= (zest_global_size(launch, axis) + step - 1) >> __builtin_ctz(step);
+        }
+    } else {
+        units = zest_volume(launch->group_count), items = zest_volume(launch->group_size);
+        at.local_bytes = zest_local_stride(launch);
+    }
+    if (!variant->flat || executable->frame.bytes)
+        at.scratch_bytes = at.local_bytes + zest_storage_bytes(executable, launch);
+
+    uint64_t cycles = cost * ((items + 15) / 16);
+    if (units == 1 || (units <= MIN_TASK_CYCLES && units * cycles <= MIN_TASK_CYCLES)) {
+        run_range(&at, 0, units);
+    } else {
+        uint64_t least = MIN_TASK_CYCLES / 2 / cycles,
+                 even = units / TASKS_PER_WORKER / zest_workers_count();
+        zest_workers_run(units, 1 + (least > even ? least : even), run_range, &at);
+    }
+    if (!at.lacks_memory) return ZE_RESULT_SUCCESS;
+    return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY,
+                     "there is no room for a work-group's %llu bytes of local and private memory",
+                     (unsigned long long)at.scratch_bytes);
+}

@@ -1,0 +1,25 @@
+/* Spreads one launch of loaded code over the workers. */
+#pragma once
+
+#include "cpu/codegen/loader.h"
+#include "cpu/codegen/variant.h"
+
+typedef struct zest_executable {
+    zest_variant variant;
+    zest_frame frame;
+    zest_code code;
+} zest_executable;
+
+/* launch.c, for variants that are not stepping. `cost` is the kernel's, from its facts. */
+ze_result_t zest_run_units(const zest_executable *executable, uint32_t cost,
+                           const zest_cpu_launch *launch);
+
+/* teams.c, for those that are. */
+ze_result_t zest_run_teams(const zest_executable *executable, const zest_cpu_launch *launch);
+
+/* What a work-group needs besides its local memory. */
+uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_launch *launch);
+
+/* Kernels round to nearest and keep subnormals, whatever the thread that runs them had set. */
+unsigned zest_enter_float_mode(void);
+void zest_leave_float_mode(unsigned saved);

@@ -1,0 +1,260 @@
+/* Loads and stores: whole vectors where the lanes' addresses are close, and gathers otherwise. */
+#include "cpu/codegen/gang.h"
+#include "cpu/codegen/host.h"
+#include "cpu/codegen/records.h"
+
+/* An access whose address is not varying, together with any to other fields of the same records. */
+typedef struct span {
+    zest_gang *gang;
+    LLVMValueRef access;
+    zest_record record;
+    LLVMTypeRef type; /* that the fields are moved as */
+    int64_t stride;
+    bool stores, masked;
+} span;
+
+static bool has_masked_moves(uint64_t size) {
+    return zest_host()->isa == ZEST_ISA_AVX512 || (zest_host()->isa == ZEST_ISA_AVX2 && size >= 4);
+}
+
+static LLVMValueRef alignment_of(zest_build *build, LLVMValueRef access) {
+    return zest_ir_int(build->i32, LLVMGetAlignment(access));
+}
+
+static LLVMValueRef as_type(zest_build *build, LLVMValueRef vector, LLVMTypeRef element) {
+    return LLVMBuildCast(build->ir,
+                         LLVMGetCastOpcode(vector, false, shaped_like(element, vector), false),
+                         vector, shaped_like(element, vector), "");
+}
+
+/* Inactive lanes that have to access something use this. */
+static LLVMValueRef harmless_address(const zest_gang *gang) {
+    return gang->stages[0];
+}
+
+static LLVMValueRef row_address(zest_gang *gang, LLVMValueRef access, unsigned row) {
+    LLVMValueRef address = zest_base_of(gang, zest_address_of(access), row);
+    if (all_active(gang) || !shape_of(gang, zest_address_of(access)).per_row) return address;
+    return choose(gang->build, zest_any(gang, zest_row_of(gang, gang->mask, row)), address,
+                  harmless_address(gang));
+}
+
+static LLVMValueRef load_for_row(zest_gang *gang, LLVMValueRef load, unsigned row) {
+    LLVMValueRef address = row_address(gang, load, row);
+    LLVMValueRef copy = zest_copy_instruction(gang, load);
+    LLVMSetOperand(copy, 0, address);
+    return copy;
+}
+
+/* Of the lanes that store to one address, the last wins. */
+static void store_last_lane(zest_gang *gang, LLVMValueRef store) {
+    zest_build *build = gang->build;
+    LLVMValueRef value = LLVMGetOperand(store, 0), stored = zest_narrowest_of(gang, value);
+    if (!zest_is_uniform(shape_of(gang, value))) {
+        LLVMValueRef active = resize(build, zest_mask_bits(gang, gang->mask), build->i64);
+        LLVMValueRef after =
+            apply(build, "llvm.ctlz", ZEST_VALUES(active, zest_ir_int(build->i1, 1)));
+        stored =
+            zest_get_lane(gang, LLVMTypeOf(value), stored, operate_by(build, LLVMXor, after, 63));
+    }
+    LLVMValueRef copy = zest_copy_instruction(gang, store);
+    LLVMSetOperand(copy, 0, stored);
+    LLVMSetOperand(copy, 1, zest_base_of(gang, zest_address_of(store), 0));
+}
+
+static LLVMValueRef gather_or_scatter(zest_gang *gang, LLVMValueRef access) {
+    zest_build *build = gang->build;
+    LLVMValueRef addresses = zest_vector_of(gang, zest_address_of(access)), mask = gang->mask;
+    LLVMTypeRef type = zest_wide_type(gang, zest_accessed_type(access));
+    if (!all_active(gang) &&
+        (zest_host()->isa != ZEST_ISA_AVX512 || size_of(build, zest_accessed_type(access)) < 4)) {
+        /* LLVM would branch around each lane. */
+        addresses = choose(build, mask, addresses,
+                           zest_build_splat(build, harmless_address(gang), gang->lanes));
+        mask = LLVMConstAllOnes(LLVMTypeOf(mask));
+    }
+    LLVMValueRef alignment = alignment_of(build, access);
+    if (LLVMIsALoadInst(access))
+        return zest_ir_intrinsic(build->ir, "llvm.masked.gather",
+                                 ZEST_TYPES(type, LLVMTypeOf(addresses)),
+                                 ZEST_VALUES(addresses, alignment, mask, LLVMGetPoison(type)));
+    LLVMValueRef values = zest_vector_of(gang, LLVMGetOperand(access, 0));
+    return zest_ir_intrinsic(build->ir, "llvm.masked.scatter",
+                             ZEST_TYPES(type, LLVMTypeOf(addresses)),
+                             ZEST_VALUES(values, addresses, alignment, mask));
+}
+
+/* The lane of a row whose record is at this place in memory, and the reverse. */
+static int lane_at(const span *at, unsigned place) {
+    return (int)(at->stride < 0 ? at->gang->columns - 1 - place : place);
+}
+
+static LLVMValueRef span_address(const span *at, unsigned row) {
+    int64_t offset = at->stride < 0 ? at->stride * (at->gang->columns - 1) : 0;
+    offset -= (int64_t)(at->record.own_field * size_of(at->gang->build, at->type));
+    return advance_by(at->gang->build, zest_base_of(at->gang, zest_address_of(at->access), row),
+                      offset);
+}
+
+/* The elements of a row's records that are accessed, or NULL if they all are. */
+static LLVMValueRef span_mask(const span *at, unsigned row) {
+    zest_gang *gang = at->gang;
+    unsigned fields = at->record.field_count;
+    if (at->record.access_count == fields && !at->masked) return NULL;
+    LLVMValueRef mask = at->masked ? gang->mask : LLVMConstAllOnes(LLVMTypeOf(gang->mask));
+    int lanes[ZEST_MAX_VECTOR];
+    for (unsigned i = 0; i < fields * gang->columns; i++)
+        lanes[i] = at->record.fields[i % fields]
+                       ? (int)(row * gang->columns) + lane_at(at, i / fields)
+                       : (int)gang->lanes;
+    return zest_build_shuffle(gang->build, mask, LLVMConstNull(LLVMTypeOf(mask)), lanes,
+                              fields * gang->columns);
+}
+
+static LLVMValueRef span_alignment(const span *at) {
+    uint64_t size = size_of(at->gang->build, at->type), alignment = LLVMGetAlignment(at->access);
+    return zest_ir_int(at->gang->build->i32, (int64_t)(alignment < size ? alignment : size));
+}
+
+static LLVMValueRef load_span(const span *at, unsigned row) {
+    zest_gang *gang = at->gang;
+    zest_build *build = gang->build;
+    if (!at->stride)
+        return zest_build_splat(build, load_for_row(gang, at->access, row), gang->columns);
+    LLVMTypeRef type = LLVMVectorType(at->type, at->record.field_count * gang->columns);
+    LLVMValueRef address = span_address(at, row), mask = span_mask(at, row);
+    if (!mask)
+        return aligned(load_from(build, type, address),
+                       LLVMConstIntGetZExtValue(span_alignment(at)));
+    return zest_ir_intrinsic(build->ir, "llvm.masked.load", ZEST_TYPES(type, build->ptr),
+                             ZEST_VALUES(address, span_alignment(at), mask, LLVMConstNull(type)));
+}
+
+static void load_fields(const span *at, LLVMValueRef *out_vectors) {
+    zest_gang *gang = at->gang;
+    int fields = (int)at->record.field_count;
+    LLVMValueRef spans[ZEST_MAX_ROWS], rows[ZEST_MAX_ROWS];
+    for (unsigned row = 0; row < gang->rows; row++) spans[row] = load_span(at, row);
+    for (int field = 0; field < fields; field++) {
+        if (!at->record.fields[field]) continue;
+        for (unsigned row = 0; row < gang->rows; row++)
+            rows[row] =
+                zest_build_pick(gang->build, spans[row], NULL, field + lane_at(at, 0) * fields,
+                                at->stride < 0 ? -fields : fields, gang->columns);
+        out_vectors[field] =
+            as_type(gang->build, zest_build_concatenate(gang->build, rows, gang->rows),
+                    LLVMTypeOf(at->record.fields[field]));
+    }
+}
+
+static LLVMValueRef interleave_row(const span *at, unsigned row) {
+    zest_gang *gang = at->gang;
+    unsigned fields = at->record.field_count, padded = 1;
+    while (padded < fields) padded *= 2;
+    LLVMValueRef parts[ZEST_MAX_FIELDS];
+    for (unsigned field = 0; field < padded; field++) {
+        LLVMValueRef store = at->record.fields[field];
+        parts[field] = LLVMGetPoison(LLVMVectorType(at->type, gang->columns));
+        if (!store) continue;
+        LLVMValueRef vector = zest_vector_of(gang, LLVMGetOperand(store, 0));
+        parts[field] = zest_row_of(gang, as_type(gang->build, vector, at->type), row);
+    }
+    int lanes[ZEST_MAX_VECTOR];
+    for (unsigned i = 0; i < fields * gang->columns; i++)
+        lanes[i] = (int)(i % fields * gang->columns) + lane_at(at, i / fields);
+    return zest_build_shuffle(gang->build, zest_build_concatenate(gang->build, parts, padded), NULL,
+                              lanes, fields * gang->columns);
+}
+
+static void store_fields(const span *at) {
+    zest_build *build = at->gang->build;
+    for (unsigned row = 0; row < at->gang->rows; row++) {
+        LLVMValueRef values = interleave_row(at, row), address = span_address(at, row);
+        LLVMValueRef mask = span_mask(at, row), alignment = span_alignment(at);
+        if (mask)
+            zest_ir_intrinsic(build->ir, "llvm.masked.store",
+                              ZEST_TYPES(LLVMTypeOf(values), build->ptr),
+                              ZEST_VALUES(values, address, alignment, mask));
+        else
+            aligned(LLVMBuildStore(build->ir, values, address),
+                    LLVMConstIntGetZExtValue(alignment));
+    }
+}
+
+static void access_span(const span *at, LLVMValueRef *out_vectors) {
+    if (at->stores)
+        store_fields(at);
+    else
+        load_fields(at, out_vectors);
+}
+
+/* Accesses the span if `possible`, and goes lane by lane otherwise. */
+static void try_span(const span *at, LLVMValueRef possible, LLVMValueRef *out_vectors) {
+    zest_build *build = at->gang->build;
+    LLVMBasicBlockRef fast = zest_build_block(build), slow = zest_build_block(build),
+                      after = zest_build_block(build);
+    zest_build_likely_branch(build, LLVMBuildFreeze(build->ir, possible, ""), fast, slow);
+    zest_build_enter(build, fast);
+    access_span(at, out_vectors);
+    fast = LLVMGetInsertBlock(build->ir);
+    LLVMBuildBr(build->ir, after);
+
+    zest_build_enter(build, slow);
+    LLVMValueRef by_lane[ZEST_MAX_FIELDS] = {0};
+    for (unsigned i = 0; i < at->record.field_count; i++)
+        if (at->record.fields[i])
+            by_lane[i] = zest_for_each_lane(at->gang, at->record.fields[i], 0);
+    slow = LLVMGetInsertBlock(build->ir);
+    LLVMBuildBr(build->ir, after);
+
+    zest_build_enter(build, after);
+    for (unsigned i = 0; i < at->record.field_count; i++) {
+        if (!by_lane[i]) continue;
+        out_vectors[i] = zest_build_phi(build, out_vectors[i], fast);
+        LLVMAddIncoming(out_vectors[i], &by_lane[i], &slow, 1);
+    }
+}
+
+/* Returns false, having done nothing, if the access is not of that kind. */
+static bool emit_span(zest_gang *gang, LLVMValueRef access) {
+    zest_build *build = gang->build;
+    LLVMValueRef address = zest_address_of(access);
+    span at = {gang, access, .type = zest_accessed_type(access),
+               .stride = shape_of(gang, address).stride, .stores = LLVMIsAStoreInst(access)};
+    if (!zest_find_record(&gang->graph, access, &at.record)) return false;
+    bool can_mask = has_masked_moves(size_of(build, at.type));
+    if (!can_mask && at.record.access_count < at.record.field_count) return false;
+    if (at.record.leader != access) return true;
+
+    LLVMValueRef possible = zest_holds(gang, address), vectors[ZEST_MAX_FIELDS] = {0};
+    at.masked = !all_active(gang) && can_mask;
+    if (!all_active(gang) && !can_mask && at.stride)
+        possible = operate(build, LLVMAnd, possible,
+                           compare_to(build, LLVMIntEQ, zest_mask_bits(gang, gang->mask), -1));
+    if (LLVMIsAConstantInt(possible) && !LLVMIsNull(possible))
+        access_span(&at, vectors);
+    else
+        try_span(&at, possible, vectors);
+    for (unsigned i = 0; i < at.record.field_count && !at.stores; i++) {
+        if (!at.record.fields[i]) continue;
+        zest_define(gang, at.record.fields[i], vectors[i]);
+        form_of(gang, at.record.fields[i])->emitted = true;
+    }
+    return true;
+}
+
+void zest_emit_access(zest_gang *gang, LLVMValueRef access) {
+    zest_shape address = shape_of(gang, zest_address_of(access));
+    bool loads = LLVMIsALoadInst(access);
+    if (loads && zest_is_row_uniform(address)) {
+        for (unsigned row = 0; row < base_count(gang, shape_of(gang, access)); row++)
+            form_of(gang, access)->bases[row] = load_for_row(gang, access, row);
+    } else if (zest_is_uniform(address)) {
+        store_last_lane(gang, access);
+    } else if (!zest_packs_plainly(gang, zest_accessed_type(access)) ||
+               !(zest_is_plain_access(access) || address.owned)) {
+        zest_define(gang, access, zest_for_each_lane(gang, access, NULL));
+    } else if (!emit_span(gang, access)) {
+        zest_define(gang, access, gather_or_scatter(gang, access));
+    }
+}

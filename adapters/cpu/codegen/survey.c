@@ -1,0 +1,98 @@
+/* Learns what a kernel uses, and which gang suits it. */
+#include "cpu/codegen/graph.h"
+#include "cpu/codegen/host.h"
+#include "cpu/codegen/item.h"
+
+static void note_primitive(zest_facts *facts, LLVMValueRef call) {
+    switch (zest_primitive_of(call)) {
+    case ZEST_PRIMITIVE_BARRIER:
+        facts->waits_for_cluster |= zest_ir_constant_argument(call, 0) == ZEST_SCOPE_CLUSTER;
+        facts->waits_for_grid |= zest_ir_constant_argument(call, 0) > ZEST_SCOPE_CLUSTER;
+        facts->has_collectives |= zest_ir_constant_argument(call, 0) == ZEST_SCOPE_SUB_GROUP;
+        break;
+    case ZEST_PRIMITIVE_CLUSTER_MAP:
+    case ZEST_PRIMITIVE_CLUSTER_RANK_OF: facts->waits_for_cluster = true; break;
+    case ZEST_PRIMITIVE_SUB_GROUP_BARRIER ... ZEST_PRIMITIVE_SUB_GROUP_FOLD:
+        facts->has_collectives = true;
+        break;
+    case ZEST_PRIMITIVE_LOCAL_ID:
+    case ZEST_PRIMITIVE_GROUP_ID:
+    case ZEST_PRIMITIVE_SUB_GROUP_ID:
+    case ZEST_PRIMITIVE_LANE:
+    case ZEST_PRIMITIVE_LOCAL_MEMORY:
+    case ZEST_PRIMITIVE_GROUP_FOLD:
+    case ZEST_PRIMITIVE_GROUP_BROADCAST: break;
+    default: return;
+    }
+    facts->sees_groups = true;
+}
+
+/* A loop that reads what another work-item may be changing could be waiting for it. */
+static bool polls(const zest_graph *graph, const zest_node *node) {
+    return graph->blocks[node->block].loop != ZEST_NO_BLOCK && zest_address_of(node->value) &&
+           !zest_is_plain_access(node->value) && LLVMGetFirstUse(node->value);
+}
+
+ze_result_t zest_add_yields(zest_build *build, LLVMValueRef function) {
+    zest_graph graph;
+    ze_result_t result = zest_graph_init(&graph, build, function);
+    for (int i = ZEST_PARAMETER_COUNT; i < graph.node_count; i++) {
+        if (!polls(&graph, &graph.nodes[i])) continue;
+        LLVMPositionBuilderBefore(build->ir, graph.nodes[i].value);
+        zest_ir_call(build->ir, "zest.barrier", build->none,
+                     ZEST_VALUES(zest_ir_int(build->i32, ZEST_SCOPE_YIELD)));
+    }
+    zest_graph_finish(&graph);
+    return result;
+}
+
+/* Taking a lock writes or expects a constant. Lanes would wait for ever for the one that holds it,
+ * which cannot go on without them. */
+static bool takes_lock(LLVMValueRef poll) {
+    if (LLVMIsAAtomicCmpXchgInst(poll)) return LLVMIsConstant(LLVMGetOperand(poll, 1));
+    return LLVMIsAAtomicRMWInst(poll) && LLVMIsConstant(LLVMGetOperand(poll, 1)) &&
+           (LLVMGetAtomicRMWBinOp(poll) == LLVMAtomicRMWBinOpXchg ||
+            LLVMGetAtomicRMWBinOp(poll) == LLVMAtomicRMWBinOpOr);
+}
+
+static void weigh(const zest_graph *graph, zest_facts *facts) {
+    bool has_loops = false, has_lock = false;
+    uint64_t cost = 0;
+    for (int i = ZEST_PARAMETER_COUNT; i < graph->node_count; i++) {
+        const zest_node *node = &graph->nodes[i];
+        bool in_loop = graph->blocks[node->block].loop != ZEST_NO_BLOCK;
+        has_loops |= in_loop;
+        if (polls(graph, node)) facts->spins = true, has_lock |= takes_lock(node->value);
+        uint64_t cycles = node->shape.varying;
+        if (zest_primitive_of(node->value) == ZEST_PRIMITIVE_MATH) cycles = 20;
+        cost += in_loop ? 256 * cycles : cycles;
+    }
+    facts->cost = cost < 1 << 20 ? cost + 1 : 1 << 20;
+    facts->rows = 1;
+    facts->lanes = zest_host()->vector_bytes / 4 * (has_loops ? 2 : 1);
+    if (has_lock) facts->lanes = 1;
+    if (facts->has_collectives) facts->lanes = facts->sub_group_size;
+}
+
+ze_result_t zest_survey(zest_build *build, zest_facts *facts) {
+    zest_each_instruction (instruction, LLVMGetNamedFunction(build->module, ZEST_KERNEL_NAME))
+        note_primitive(facts, instruction);
+
+    zest_variant trial = {.columns = 16, .rows = 1, .whole = true, .aligned = true};
+    trial.flat = !facts->sees_groups;
+    if (!trial.flat)
+        trial.pitch = trial.group_size[0] = 64, trial.group_size[1] = trial.group_size[2] = 2;
+    LLVMValueRef item = zest_bind(build, facts, &trial);
+    uint64_t private_bytes;
+    ze_result_t result = zest_place_privates(build, item, &trial, &private_bytes);
+    facts->private_bytes = private_bytes / trial.columns;
+    if (result == ZE_RESULT_SUCCESS)
+        result = zest_ir_run_passes(build->module, "function(dce," ZEST_CANONICAL_PASSES ")", NULL);
+
+    zest_graph graph = {0};
+    if (result == ZE_RESULT_SUCCESS) result = zest_graph_init(&graph, build, item);
+    if (result == ZE_RESULT_SUCCESS) result = zest_graph_analyse(&graph, trial.columns, trial.rows);
+    if (result == ZE_RESULT_SUCCESS) weigh(&graph, facts);
+    zest_graph_finish(&graph);
+    return result;
+}

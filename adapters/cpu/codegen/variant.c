@@ -1,0 +1,79 @@
+#include "cpu/codegen/variant.h"
+
+#include "cpu/codegen/host.h"
+
+static unsigned smaller(unsigned a, unsigned b) {
+    return a < b ? a : b;
+}
+
+/* The least power of two that holds `count`, up to `limit`. */
+static unsigned lanes_to_hold(uint64_t count, unsigned limit) {
+    return count >= limit ? limit : count == 1 ? 1 : 2U << (31 - __builtin_clz(count - 1));
+}
+
+static void tile_range(zest_variant *variant, const zest_facts *facts,
+                       const zest_cpu_launch *launch) {
+    uint64_t size[4] = {zest_global_size(launch, 0), zest_global_size(launch, 1),
+                        zest_global_size(launch, 2), 1};
+    uint64_t items = size[0] * size[1] * size[2];
+    unsigned axis = 0, lanes = items == 1 ? 1 : facts->lanes;
+    while (lanes > 1 && size[axis] == 1) axis++;
+    unsigned rows = size[axis + 1] > 1 ? smaller(facts->rows, lanes) : 1, columns = lanes / rows;
+    if (items > size[axis]) { /* short rows are stacked, not padded */
+        columns = lanes_to_hold(size[axis], columns);
+        rows = size[axis + 1] > 1 ? smaller(lanes / columns, ZEST_MAX_ROWS) : 1;
+    }
+    variant->axis = axis, variant->columns = columns, variant->rows = rows;
+    variant->whole = !(size[axis] & (columns - 1)) && !(size[axis + 1] & (rows - 1));
+    variant->streaming = items * facts->output_bytes > zest_host()->cache_bytes;
+}
+
+static void tile_group(zest_variant *variant, const zest_facts *facts, const uint32_t size[3]) {
+    uint32_t items = zest_volume(size);
+    unsigned axis = 0;
+    while (items > 1 && size[axis] == 1) axis++;
+    uint32_t length = size[axis], pitch = length;
+    unsigned lanes = facts->has_collectives ? facts->lanes : lanes_to_hold(items, facts->lanes);
+    unsigned columns = lanes;
+    if (length < items) {
+        if (!facts->has_collectives && length % 4) {
+            unsigned padding = lanes_to_hold(length, smaller(lanes, 16));
+            pitch = (length + padding - 1) & -padding;
+        }
+        columns = smaller(pitch & -pitch, lanes);
+        if (!facts->has_collectives) lanes = smaller(lanes, columns * ZEST_MAX_ROWS);
+        if (lanes > columns * ZEST_MAX_ROWS) columns = lanes;
+    } else if (lanes >= facts->rows * 16) {
+        columns = lanes / facts->rows;
+    }
+    for (unsigned i = 0; i < 3; i++) variant->group_size[i] = size[i];
+    variant->pitch = pitch, variant->axis = axis;
+    variant->columns = columns, variant->rows = lanes / columns;
+    variant->whole = pitch == length && !(items & (lanes - 1));
+}
+
+static bool needs_stepping(const zest_facts *facts, const zest_cpu_launch *launch) {
+    if (launch->cooperative && (facts->waits_for_grid || facts->spins)) return true;
+    return facts->waits_for_cluster &&
+           (launch->cluster_size[0] | launch->cluster_size[1] | launch->cluster_size[2]) > 1;
+}
+
+zest_variant zest_variant_for(const zest_facts *facts, const zest_cpu_launch *launch,
+                              bool specialise) {
+    zest_variant variant = {.stepping = needs_stepping(facts, launch), .rows = 1};
+    variant.flat = !facts->sees_groups && !variant.stepping;
+    if (variant.flat)
+        tile_range(&variant, facts, launch);
+    else if (specialise)
+        tile_group(&variant, facts, launch->group_size);
+    else
+        variant.columns = facts->has_collectives ? facts->lanes : smaller(facts->lanes, 16);
+    variant.aligned = !(launch->global_offset[variant.axis] & (variant.columns - 1));
+    return variant;
+}
+
+uint32_t zest_variant_gangs(const zest_variant *variant, uint32_t group_items) {
+    if (variant->pitch)
+        group_items = group_items / variant->group_size[variant->axis] * variant->pitch;
+    return (group_items + zest_variant_lanes(variant) - 1) / zest_variant_lanes(variant);
+}
