@@ -10,7 +10,7 @@ typedef struct zest_cache_key {
 
 /* Covers the program, the kernel and this build of the driver. `target` is text that describes
  * all else that affects the code, such as the processor and the variant. */
-zest_cache_key zest_cache_key_of(const zest_program *program, size_t kernel, const char *target);
+zest_cache_key zest_cache_key_of(zest_program *program, size_t kernel, const char *target);
 
 /* On a hit, the caller frees `*out_bytes`. */
 bool zest_cache_load(const zest_cache_key *key, void **out_bytes, size_t *out_size);

@@ -23,7 +23,7 @@
     (zest_array_reserve(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
 #define zest_array_each(element, array)                                                            \
-    for (__typeof__((array)->items) element = (array)->items;                                      \
+    for (__typeof__((array)->items + 0) element = (array)->items;                                  \
          (element) && (element) < (array)->items + (array)->count; (element)++)
 
 bool zest_array_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size);
