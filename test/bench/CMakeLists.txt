@@ -3,3 +3,4 @@ add_custom_target(benchmarks)
 set(ZEST_GROUP benchmarks)
 
 zest_sycl_program(bench_submit submit.cpp)
+zest_sycl_program(bench_kernels kernels.cpp -fsycl-device-code-split=per_kernel)

@@ -158,14 +158,14 @@ static ze_result_t make(LLVMContextRef context, void *state) {
     return result;
 }
 
-static ze_result_t find_or_make(job *at, const zest_program *program) {
+static ze_result_t find_or_make(job *at) {
     const zest_host_info *host = zest_host();
     char variant[2 * sizeof *at->variant + 1] = "", *target;
     for (size_t i = 0; at->variant && i < sizeof *at->variant; i++)
         snprintf(variant + 2 * i, 3, "%02x", ((const uint8_t *)at->variant)[i]);
     if (asprintf(&target, "cpu %s %s %s", host->processor, host->features, variant) < 0)
         return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-    zest_cache_key key = zest_cache_key_of(program, at->kernel, target);
+    zest_cache_key key = zest_cache_key_of(at->program, at->kernel, target);
     free(target);
 
     *at->result = (zest_compiled){0};
@@ -182,11 +182,10 @@ static ze_result_t find_or_make(job *at, const zest_program *program) {
 }
 
 ze_result_t zest_compile_kernel(zest_program *program, size_t kernel, zest_compiled *out_kernel) {
-    return find_or_make(&(job){program, kernel, .result = out_kernel}, program);
+    return find_or_make(&(job){program, kernel, .result = out_kernel});
 }
 
-ze_result_t zest_compile_variant(const zest_program *program, size_t kernel,
-                                 const zest_compiled *shared, const zest_variant *variant,
-                                 zest_compiled *out_variant) {
-    return find_or_make(&(job){NULL, kernel, shared, variant, out_variant}, program);
+ze_result_t zest_compile_variant(zest_program *program, size_t kernel, const zest_compiled *shared,
+                                 const zest_variant *variant, zest_compiled *out_variant) {
+    return find_or_make(&(job){program, kernel, shared, variant, out_variant});
 }

@@ -13,6 +13,5 @@ typedef struct zest_compiled {
 /* What all variants share. */
 ze_result_t zest_compile_kernel(zest_program *program, size_t kernel, zest_compiled *out_kernel);
 
-ze_result_t zest_compile_variant(const zest_program *program, size_t kernel,
-                                 const zest_compiled *shared, const zest_variant *variant,
-                                 zest_compiled *out_variant);
+ze_result_t zest_compile_variant(zest_program *program, size_t kernel, const zest_compiled *shared,
+                                 const zest_variant *variant, zest_compiled *out_variant);

@@ -25,7 +25,7 @@ typedef struct loaded {
 } loaded;
 
 struct zest_cpu_kernel {
-    const zest_program *program;
+    zest_program *program;
     size_t index;
     zest_compiled shared;
     zest_facts facts;
