@@ -181,15 +181,16 @@ static zest_shape clamp(step *at, bool is_signed) {
     return guess(at, at->a.stride + at->b.stride, ZEST_CHECK_ENDS, is_signed);
 }
 
+/* Lanes mostly choose an operand that counts upwards: the other is for an edge or an odd case. */
 static zest_shape selection(step *at) {
     zest_shape other = zest_shape_of(at->graph, LLVMGetOperand(at->value, 2));
     zest_shape both = either(at->b, other);
     both.per_row |= at->a.per_row;
-    if (zest_is_row_uniform(at->a)) return both;
-    if (both.varying) both = !at->b.varying && at->b.stride ? at->b : other;
-    at->result = both.varying || !both.stride ? varying : both;
-    at->result.owned = at->b.owned && other.owned;
-    return at->result.varying ? at->result : guess(at, both.stride, ZEST_CHECK_CHOICE, false);
+    if (zest_is_row_uniform(at->a) && !both.varying) return both;
+    at->result = !both.varying ? both : at->b.stride > 0 ? at->b : other;
+    if (at->result.stride <= 0) at->result = varying;
+    at->result.owned = both.owned;
+    return at->result.varying ? at->result : guess(at, at->result.stride, ZEST_CHECK_CHOICE, false);
 }
 
 static zest_shape element_pointer(step *at) {

@@ -129,13 +129,13 @@ static bool has_stride_of(const zest_gang *gang, LLVMValueRef operand, zest_shap
 static void emit_choice(zest_gang *gang, const zest_node *node) {
     zest_build *build = gang->build;
     zest_form *form = form_of(gang, node->value);
-    LLVMValueRef condition = zest_vector_of(gang, LLVMGetOperand(node->value, 0));
+    LLVMValueRef condition = zest_narrowest_of(gang, LLVMGetOperand(node->value, 0));
     LLVMValueRef arms[2] = {LLVMGetOperand(node->value, 1), LLVMGetOperand(node->value, 2)};
     LLVMValueRef holds[2];
     for (unsigned i = 0; i < 2; i++) {
         LLVMValueRef dissent = i ? condition : LLVMBuildNot(build->ir, condition, "");
-        LLVMValueRef agreed =
-            LLVMBuildNot(build->ir, zest_any(gang, zest_active_where(gang, dissent)), "");
+        if (LLVMTypeOf(dissent) != build->i1) dissent = zest_any(gang, zest_active_where(gang, dissent));
+LLVMValueRef agreed = LLVMBuildNot(build->ir, dissent, "");
         holds[i] = has_stride_of(gang, arms[i], node->shape)
                        ? choose(build, agreed, zest_holds(gang, arms[i]), agreed)
                        : zest_ir_int(build->i1, false);
