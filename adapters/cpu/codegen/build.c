@@ -180,3 +180,16 @@ bool zest_is_plain_access(LLVMValueRef value) {
     return (LLVMIsALoadInst(value) || LLVMIsAStoreInst(value)) && !LLVMGetVolatile(value) &&
            LLVMGetOrdering(value) == LLVMAtomicOrderingNotAtomic;
 }
+
+bool zest_touches_memory(LLVMValueRef instruction) {
+    return zest_address_of(instruction) || LLVMIsAFenceInst(instruction) ||
+           LLVMIsAMemIntrinsic(instruction) ||
+           zest_primitive_of(instruction) >= ZEST_PRIMITIVE_BARRIER;
+}
+
+bool zest_packs_plainly(const zest_build *build, LLVMTypeRef type) {
+    uint64_t size = size_of(build, type);
+    return !is_kind(type, LLVMStructTypeKind) && !is_kind(type, LLVMArrayTypeKind) &&
+           !is_kind(type, LLVMVectorTypeKind) && size <= 8 &&
+           LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(build->module), type) == 8 * size;
+}

@@ -77,6 +77,12 @@ LLVMTypeRef zest_accessed_type(LLVMValueRef access);
 /* Whether a load or store is neither atomic nor volatile. */
 bool zest_is_plain_access(LLVMValueRef value);
 
+/* Whether an instruction may access memory, or order accesses. */
+bool zest_touches_memory(LLVMValueRef instruction);
+
+/* Whether this is a scalar type whose vectors lie in memory as its arrays do. */
+bool zest_packs_plainly(const zest_build *build, LLVMTypeRef type);
+
 enum { ZEST_MAX_VECTOR = 512 }; /* lanes in the longest shuffle */
 
 static inline unsigned lanes_of(LLVMValueRef vector) {

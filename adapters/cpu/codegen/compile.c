@@ -21,8 +21,8 @@
 /* Once the work-group's size is known, more branches fold and more loops have a known length. */
 static const char bound_passes[] =
     "function(early-cse," ZEST_COMBINE ",simplifycfg," ZEST_UNROLL ",sroa)";
-static const char placed_passes[] = "function(early-cse," ZEST_COMBINE
-                                    ",simplifycfg,loop-mssa(licm),adce," ZEST_CANONICAL_PASSES ")";
+static const char placed_passes[] =
+    "function(early-cse," ZEST_COMBINE ",simplifycfg,loop-mssa(licm),adce)";
 /* These keep each wait at the end of its block. */
 static const char gang_passes[] = "function(mem2reg,early-cse,adce)";
 #define ENTRY_PASSES                                                                               \
@@ -43,11 +43,6 @@ typedef struct job {
 } job;
 
 static ze_result_t run_passes(job *at, const char *pipeline) {
-    if (getenv("ZEST_DUMP")) {
-        fprintf(stderr, ";;;; before %s\n", pipeline);
-        LLVMDumpModule(at->build.module);
-    }
-    if (getenv("ZEST_VERIFY")) TRY(zest_ir_verify(at->build.module));
     return zest_ir_run_passes(at->build.module, pipeline, at->machine);
 }
 
@@ -103,10 +98,6 @@ static ze_result_t read_kernel(job *at, LLVMContextRef context) {
 }
 
 static ze_result_t emit_object(job *at, zest_frame frame) {
-    if (getenv("ZEST_DUMP")) {
-        fprintf(stderr, ";;;; final\n");
-        LLVMDumpModule(at->build.module);
-    }
     char *message;
     LLVMMemoryBufferRef object;
     if (LLVMTargetMachineEmitToMemoryBuffer(at->machine, at->build.module, LLVMObjectFile, &message,
@@ -114,14 +105,6 @@ static ze_result_t emit_object(job *at, zest_frame frame) {
         zest_log_error("LLVM cannot generate code: %s", message);
         LLVMDisposeMessage(message);
         return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
-    }
-    if (getenv("ZEST_OBJECT")) {
-        static int n;
-        char name[99];
-        sprintf(name, "%s%d.o", getenv("ZEST_OBJECT"), n++);
-        FILE *f = fopen(name, "w");
-        fwrite(LLVMGetBufferStart(object), 1, LLVMGetBufferSize(object), f);
-        fclose(f);
     }
     TRY(keep(at, sizeof frame, object));
     *(zest_frame *)at->result->bytes = frame;

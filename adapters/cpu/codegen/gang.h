@@ -13,7 +13,8 @@ typedef struct zest_form {
     LLVMValueRef holds; /* i1: whether a guessed stride is right */
     LLVMValueRef vector;
     LLVMBasicBlockRef vector_block; /* the only one where the vector may be used, or NULL */
-    bool emitted;                   /* along with an earlier instruction */
+    bool emitted;                   /* along with another instruction */
+    LLVMValueRef first_store;       /* of the ones that were put off until this store */
 } zest_form;
 
 enum { ZEST_STAGES = 4 };
@@ -70,9 +71,6 @@ LLVMValueRef zest_mask_bits(zest_gang *gang, LLVMValueRef mask);
 LLVMValueRef zest_any(zest_gang *gang, LLVMValueRef mask);
 LLVMValueRef zest_active_where(zest_gang *gang, LLVMValueRef condition);
 LLVMValueRef zest_row_of(zest_gang *gang, LLVMValueRef vector, unsigned row);
-
-/* Whether a vector of this type lies in memory as an array of it does. */
-bool zest_packs_plainly(const zest_gang *gang, LLVMTypeRef type);
 
 /* lanes.c */
 

@@ -82,7 +82,7 @@ static void number_in_postorder(ordering *order, LLVMValueRef function, int capa
     }
 }
 
-/* Loops are reducible, so one pass over the forward edges is enough. */
+/* One pass over the forward edges is enough if the loops turn out to be reducible. */
 static void find_dominators(ordering *order) {
     draft *drafts = order->drafts;
     for (int block = order->count - 2; block >= 0; block--) {
@@ -117,13 +117,18 @@ static void mark_loop(ordering *order, int header, int latch) {
     }
 }
 
-static void find_loops(ordering *order) {
+/* False if one has several entries. */
+static bool find_loops(ordering *order) {
     for (int block = order->count - 1; block >= 0; block--)
         for (LLVMUseRef use = first_edge_to(&order->drafts[block]); use;
              use = LLVMGetNextUse(use)) {
-            int from = predecessor_of(order, use);
-            if (from >= 0 && from <= block) mark_loop(order, block, from);
+            int from = predecessor_of(order, use), above = from;
+            if (from < 0 || from > block) continue;
+            while (above < block) above = order->drafts[above].dominator;
+            if (above != block) return false;
+            mark_loop(order, block, from);
         }
+    return true;
 }
 
 static bool loop_holds(const draft *drafts, int header, int block) {
@@ -195,7 +200,7 @@ static void fill_graph(ordering *order, LLVMValueRef function, int block_count) 
     zest_graph *graph = order->graph;
     number_in_postorder(order, function, block_count);
     find_dominators(order);
-    find_loops(order);
+    if (!find_loops(order)) return;
     find_parents(order);
     number_in_preorder(order);
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
@@ -204,12 +209,16 @@ static void fill_graph(ordering *order, LLVMValueRef function, int block_count) 
         if (!graph->blocks[block].source) continue;
         link_block(graph, block);
         zest_each_in_block (instruction, graph->blocks[block].source)
-            add_node(graph, instruction, block);
+            if (!LLVMIsATerminatorInst(instruction)) add_node(graph, instruction, block);
     }
 }
 
-ze_result_t zest_graph_init(zest_graph *graph, zest_build *build, LLVMValueRef function) {
+/* Leaves no blocks if a loop is irreducible. */
+static ze_result_t try_graph(zest_graph *graph, zest_build *build, LLVMValueRef function,
+                             const char *passes) {
     *graph = (zest_graph){.build = build};
+    ze_result_t result = zest_ir_run_passes(build->module, passes, NULL);
+    if (result != ZE_RESULT_SUCCESS) return result;
     size_t blocks = LLVMCountBasicBlocks(function), values = LLVMCountParams(function);
     if (blocks > MAX_BLOCKS)
         return zest_fail(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
@@ -225,6 +234,20 @@ ze_result_t zest_graph_init(zest_graph *graph, zest_build *build, LLVMValueRef f
     free(order.drafts);
     free(order.stack);
     return allocated ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+ze_result_t zest_graph_init(zest_graph *graph, zest_build *build, LLVMValueRef function) {
+    ze_result_t result =
+        try_graph(graph, build, function, "function(lower-switch,loop-simplify,lcssa)");
+    if (result != ZE_RESULT_SUCCESS || graph->block_count) return result;
+    zest_graph_finish(graph);
+    /* LLVM 21 loses phi operands when a block branches to two entries of a loop, so it gets none.
+     */
+    result = try_graph(graph, build, function,
+                       "function(reg2mem,fix-irreducible,mem2reg,loop-simplify,lcssa)");
+    if (result != ZE_RESULT_SUCCESS || graph->block_count) return result;
+    return zest_fail(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
+                     "the kernel's loops cannot be untangled");
 }
 
 void zest_graph_finish(zest_graph *graph) {

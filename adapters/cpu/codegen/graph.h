@@ -31,7 +31,7 @@ typedef enum zest_check {
     ZEST_CHECK_CHOICE, /* all lanes of a select choose the same strided operand */
 } zest_check;
 
-/* A parameter or an instruction. */
+/* A parameter, or an instruction that is not a terminator. */
 typedef struct zest_node {
     LLVMValueRef value;
     zest_shape shape;
@@ -87,8 +87,8 @@ typedef struct zest_graph {
     zest_index index;
 } zest_graph;
 
-/* The function must be in the form that ZEST_CANONICAL_PASSES leave. */
-#define ZEST_CANONICAL_PASSES "lower-switch,fix-irreducible,loop-simplify,lcssa"
+/* First gives each loop of the function one entry, one latch and exits of its own. The graph has to
+ * be finished even if this fails. */
 ze_result_t zest_graph_init(zest_graph *graph, zest_build *build, LLVMValueRef function);
 void zest_graph_finish(zest_graph *graph);
 

@@ -11,7 +11,8 @@ LLVMValueRef zest_copy_instruction(zest_gang *gang, LLVMValueRef instruction) {
 
 /* Where a wide value is indexed in memory, which is much cheaper than in registers; or NULL. */
 static LLVMValueRef stage_for(const zest_gang *gang, LLVMTypeRef type, unsigned stage) {
-    return stage < ZEST_STAGES && zest_packs_plainly(gang, type) ? gang->stages[stage] : NULL;
+    return stage < ZEST_STAGES && zest_packs_plainly(gang->build, type) ? gang->stages[stage]
+                                                                        : NULL;
 }
 
 static LLVMValueRef element_at(zest_gang *gang, LLVMTypeRef type, LLVMValueRef stage,

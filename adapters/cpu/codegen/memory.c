@@ -166,10 +166,41 @@ static LLVMValueRef interleave_row(const span *at, unsigned row) {
                               lanes, fields * gang->columns);
 }
 
+/* Writes whole cache lines without reading them first, if the row is such. The caller stores the
+ * row otherwise, and then enters the block that this returns. */
+static LLVMBasicBlockRef try_streaming(zest_gang *gang, LLVMValueRef values, LLVMValueRef address,
+                                       unsigned row) {
+    zest_build *build = gang->build;
+    LLVMValueRef skew =
+        operate_by(build, LLVMAnd, LLVMBuildPtrToInt(build->ir, address, build->i64, ""),
+                   zest_host()->vector_bytes - 1);
+    LLVMValueRef whole =
+        compare_to(build, LLVMIntEQ, zest_mask_bits(gang, zest_row_of(gang, gang->mask, row)), -1);
+    LLVMBasicBlockRef streams = zest_build_block(build), other = zest_build_block(build),
+                      after = zest_build_block(build);
+    zest_build_likely_branch(
+        build, choose(build, whole, compare_to(build, LLVMIntEQ, skew, 0), whole), streams, other);
+    zest_build_enter(build, streams);
+    LLVMMetadataRef one = LLVMValueAsMetadata(zest_ir_int(build->i32, 1));
+    zest_build_annotate(
+        build, aligned(LLVMBuildStore(build->ir, values, address), zest_host()->vector_bytes),
+        "nontemporal", &one, 1);
+    /* Or LLVM would merge the two stores into an ordinary one. */
+    LLVMBuildFence(build->ir, LLVMAtomicOrderingRelease, true, "");
+    LLVMBuildBr(build->ir, after);
+    zest_build_enter(build, other);
+    return after;
+}
+
 static void store_fields(const span *at) {
-    zest_build *build = at->gang->build;
-    for (unsigned row = 0; row < at->gang->rows; row++) {
+    zest_gang *gang = at->gang;
+    zest_build *build = gang->build;
+    bool streams = gang->variant->streaming && at->record.access_count == at->record.field_count &&
+                   at->stride * gang->columns % zest_host()->vector_bytes == 0 &&
+                   zest_is_pure_output(&gang->graph, at->access);
+    for (unsigned row = 0; row < gang->rows; row++) {
         LLVMValueRef values = interleave_row(at, row), address = span_address(at, row);
+        LLVMBasicBlockRef after = streams ? try_streaming(gang, values, address, row) : NULL;
         LLVMValueRef mask = span_mask(at, row), alignment = span_alignment(at);
         if (mask)
             zest_ir_intrinsic(build->ir, "llvm.masked.store",
@@ -178,6 +209,9 @@ static void store_fields(const span *at) {
         else
             aligned(LLVMBuildStore(build->ir, values, address),
                     LLVMConstIntGetZExtValue(alignment));
+        if (!after) continue;
+        LLVMBuildBr(build->ir, after);
+        zest_build_enter(build, after);
     }
 }
 
@@ -215,16 +249,29 @@ static void try_span(const span *at, LLVMValueRef possible, LLVMValueRef *out_ve
     }
 }
 
+static void put_off_stores(zest_gang *gang, LLVMValueRef first, const zest_record *record) {
+    for (unsigned i = 0; i < record->field_count; i++)
+        if (record->fields[i]) form_of(gang, record->fields[i])->emitted = true;
+    *form_of(gang, record->last) = (zest_form){.first_store = first};
+}
+
 /* Returns false, having done nothing, if the access is not of that kind. */
 static bool emit_span(zest_gang *gang, LLVMValueRef access) {
     zest_build *build = gang->build;
-    LLVMValueRef address = zest_address_of(access);
-    span at = {gang, access, .type = zest_accessed_type(access),
-               .stride = shape_of(gang, address).stride, .stores = LLVMIsAStoreInst(access)};
-    if (!zest_find_record(&gang->graph, access, &at.record)) return false;
+    LLVMValueRef first =
+        form_of(gang, access)->first_store ? form_of(gang, access)->first_store : access;
+    LLVMValueRef address = zest_address_of(first);
+    span at = {gang, first, .type = zest_accessed_type(first),
+               .stride = shape_of(gang, address).stride, .stores = LLVMIsAStoreInst(first)};
     bool can_mask = has_masked_moves(size_of(build, at.type));
+    /* Going lane by lane takes each access's own address, which later loads do not have yet. */
+    bool alone = !at.stores && (shape_of(gang, address).guessed || !(can_mask || all_active(gang)));
+    if (!zest_find_record(&gang->graph, first, alone, &at.record)) return false;
     if (!can_mask && at.record.access_count < at.record.field_count) return false;
-    if (at.record.leader != access) return true;
+    if (at.stores && at.record.last != access) {
+        put_off_stores(gang, first, &at.record);
+        return true;
+    }
 
     LLVMValueRef possible = zest_holds(gang, address), vectors[ZEST_MAX_FIELDS] = {0};
     at.masked = !all_active(gang) && can_mask;
@@ -251,7 +298,7 @@ void zest_emit_access(zest_gang *gang, LLVMValueRef access) {
             form_of(gang, access)->bases[row] = load_for_row(gang, access, row);
     } else if (zest_is_uniform(address)) {
         store_last_lane(gang, access);
-    } else if (!zest_packs_plainly(gang, zest_accessed_type(access)) ||
+    } else if (!zest_packs_plainly(gang->build, zest_accessed_type(access)) ||
                !(zest_is_plain_access(access) || address.owned)) {
         zest_define(gang, access, zest_for_each_lane(gang, access, NULL));
     } else if (!emit_span(gang, access)) {

@@ -10,10 +10,14 @@ enum { ZEST_MAX_FIELDS = 8 };
 typedef struct zest_record {
     LLVMValueRef fields[ZEST_MAX_FIELDS]; /* the access to each, or NULL */
     unsigned field_count, access_count;
-    unsigned own_field;  /* of the access that was asked about */
-    LLVMValueRef leader; /* where they can all happen: the first load or the last store */
+    unsigned own_field; /* of the access that was asked about */
+    LLVMValueRef last;  /* of the accesses. Stores can all happen there, and loads at the first. */
 } zest_record;
 
-/* False if the lanes' addresses are too far apart. Loads must be asked about in order, and not
- * after an earlier one has claimed them. */
-bool zest_find_record(const zest_graph *graph, LLVMValueRef access, zest_record *out_record);
+/* Looks for further accesses after this one, unless it has to be `alone`.
+ * False if the lanes' addresses are too far apart. */
+bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
+                      zest_record *out_record);
+
+/* Whether lanes store next to each other, in an array that the kernel does not read. */
+bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store);

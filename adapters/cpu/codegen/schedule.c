@@ -60,9 +60,8 @@ static bool post_dominates_parent(const zest_graph *graph, int number) {
 static bool is_cheap_with_no_lanes(const zest_block *block) {
     unsigned count = 0;
     zest_each_in_block (instruction, block->source) {
-        if (zest_address_of(instruction) || LLVMIsAFenceInst(instruction) ||
-            LLVMIsAMemIntrinsic(instruction) ||
-            (LLVMIsACallInst(instruction) && !LLVMIsAIntrinsicInst(instruction)))
+        if (zest_touches_memory(instruction) ||
+            zest_primitive_of(instruction) == ZEST_PRIMITIVE_MATH)
             return false;
         count += !LLVMIsAPHINode(instruction);
     }

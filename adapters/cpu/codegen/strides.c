@@ -134,8 +134,9 @@ static void emit_choice(zest_gang *gang, const zest_node *node) {
     LLVMValueRef holds[2];
     for (unsigned i = 0; i < 2; i++) {
         LLVMValueRef dissent = i ? condition : LLVMBuildNot(build->ir, condition, "");
-        if (LLVMTypeOf(dissent) != build->i1) dissent = zest_any(gang, zest_active_where(gang, dissent));
-LLVMValueRef agreed = LLVMBuildNot(build->ir, dissent, "");
+        if (LLVMTypeOf(dissent) != build->i1)
+            dissent = zest_any(gang, zest_active_where(gang, dissent));
+        LLVMValueRef agreed = LLVMBuildNot(build->ir, dissent, "");
         holds[i] = has_stride_of(gang, arms[i], node->shape)
                        ? choose(build, agreed, zest_holds(gang, arms[i]), agreed)
                        : zest_ir_int(build->i1, false);

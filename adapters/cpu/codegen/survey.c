@@ -2,6 +2,7 @@
 #include "cpu/codegen/graph.h"
 #include "cpu/codegen/host.h"
 #include "cpu/codegen/item.h"
+#include "cpu/codegen/records.h"
 
 static void note_primitive(zest_facts *facts, LLVMValueRef call) {
     switch (zest_primitive_of(call)) {
@@ -63,6 +64,8 @@ static void weigh(const zest_graph *graph, zest_facts *facts) {
         bool in_loop = graph->blocks[node->block].loop != ZEST_NO_BLOCK;
         has_loops |= in_loop;
         if (polls(graph, node)) facts->spins = true, has_lock |= takes_lock(node->value);
+        if (LLVMIsAStoreInst(node->value) && zest_is_pure_output(graph, node->value))
+            facts->output_bytes += size_of(graph->build, zest_accessed_type(node->value));
         uint64_t cycles = node->shape.varying;
         if (zest_primitive_of(node->value) == ZEST_PRIMITIVE_MATH) cycles = 20;
         cost += in_loop ? 256 * cycles : cycles;
@@ -87,7 +90,7 @@ ze_result_t zest_survey(zest_build *build, zest_facts *facts) {
     ze_result_t result = zest_place_privates(build, item, &trial, &private_bytes);
     facts->private_bytes = private_bytes / trial.columns;
     if (result == ZE_RESULT_SUCCESS)
-        result = zest_ir_run_passes(build->module, "function(dce," ZEST_CANONICAL_PASSES ")", NULL);
+        result = zest_ir_run_passes(build->module, "function(dce)", NULL);
 
     zest_graph graph = {0};
     if (result == ZE_RESULT_SUCCESS) result = zest_graph_init(&graph, build, item);

@@ -161,9 +161,3 @@ LLVMValueRef zest_active_where(zest_gang *gang, LLVMValueRef condition) {
 LLVMValueRef zest_row_of(zest_gang *gang, LLVMValueRef vector, unsigned row) {
     return zest_build_pick(gang->build, vector, NULL, (int)(row * gang->columns), 1, gang->columns);
 }
-
-bool zest_packs_plainly(const zest_gang *gang, LLVMTypeRef type) {
-    uint64_t size = size_of(gang->build, type);
-    return is_scalar(type) && size <= 8 &&
-           LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(gang->build->module), type) == 8 * size;
-}

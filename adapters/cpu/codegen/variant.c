@@ -25,7 +25,6 @@ static void tile_range(zest_variant *variant, const zest_facts *facts,
     }
     variant->axis = axis, variant->columns = columns, variant->rows = rows;
     variant->whole = !(size[axis] & (columns - 1)) && !(size[axis + 1] & (rows - 1));
-    variant->streaming = items * facts->output_bytes > zest_host()->cache_bytes;
 }
 
 static void tile_group(zest_variant *variant, const zest_facts *facts, const uint32_t size[3]) {
@@ -69,6 +68,10 @@ zest_variant zest_variant_for(const zest_facts *facts, const zest_cpu_launch *la
     else
         variant.columns = facts->has_collectives ? facts->lanes : smaller(facts->lanes, 16);
     variant.aligned = !(launch->global_offset[variant.axis] & (variant.columns - 1));
+    variant.streaming =
+        !variant.stepping &&
+        zest_volume(launch->group_size) * zest_volume(launch->group_count) * facts->output_bytes >
+            zest_host()->cache_bytes / 2;
     return variant;
 }
 

@@ -150,7 +150,7 @@ static void emit_call(zest_gang *gang, LLVMValueRef call) {
 
 static void emit_instruction(vectoriser *at, LLVMValueRef instruction) {
     zest_gang *gang = &at->gang;
-    if (form_of(gang, instruction)->emitted || LLVMIsATerminatorInst(instruction)) return;
+    if (LLVMIsATerminatorInst(instruction) || form_of(gang, instruction)->emitted) return;
     switch (LLVMGetInstructionOpcode(instruction)) {
     case LLVMPHI: read_phi(at, instruction); break;
     case LLVMCall: emit_call(gang, instruction); break;
