@@ -1,5 +1,6 @@
 /* The vector forms of pure instructions. */
 #include "cpu/codegen/gang.h"
+#include "cpu/codegen/host.h"
 
 #include <alloca.h>
 
@@ -120,6 +121,44 @@ static LLVMValueRef member_access(zest_gang *gang, LLVMValueRef instruction, LLV
                                 "");
 }
 
+/* How many of a row's lanes, which count up from `first`, are below a limit, or at it too. */
+static LLVMValueRef lanes_below(zest_gang *gang, LLVMValueRef first, LLVMValueRef limit,
+                                bool is_signed, bool or_equal) {
+    zest_build *build = gang->build;
+    LLVMValueRef room = operate(build, LLVMSub, limit, first);
+    room = apply(build, "llvm.umin", ZEST_VALUES(room, constant_like(room, gang->columns)));
+    return choose(build, compare(build, is_signed ? LLVMIntSLT : LLVMIntULT, limit, first),
+                  constant_like(room, 0), operate_by(build, LLVMAdd, room, or_equal));
+}
+
+/* Compares 64-bit ids with a bound in scalars, and so needs only narrow lanes. NULL for others. */
+static LLVMValueRef compare_with_bound(zest_gang *gang, LLVMValueRef comparison) {
+    zest_build *build = gang->build;
+    LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
+    bool swapped = !shape_of(gang, LLVMGetOperand(comparison, 0)).stride,
+         is_signed = predicate >= LLVMIntSGT;
+    LLVMValueRef id = LLVMGetOperand(comparison, swapped),
+                 bound = LLVMGetOperand(comparison, !swapped);
+    zest_shape shape = shape_of(gang, id);
+    if (LLVMTypeOf(id) != build->i64 || predicate < LLVMIntUGT || !zest_is_strided(shape) ||
+        shape.stride != 1 || !zest_is_row_uniform(shape_of(gang, bound)) ||
+        !(is_signed ? shape.no_signed_wrap : shape.no_unsigned_wrap) ||
+        size_of(build, zest_wide_type(gang, build->i64)) <= zest_host()->vector_bytes)
+        return NULL;
+    unsigned order = (predicate - LLVMIntUGT) % 4; /* >, >=, < or <= */
+    bool above = (order < 2) != swapped, or_equal = above != order % 2;
+    LLVMTypeRef narrow = zest_host()->isa == ZEST_ISA_AVX512 ? build->i8 : build->i32;
+    LLVMValueRef rows[ZEST_MAX_ROWS];
+    for (unsigned row = 0; row < gang->rows; row++) {
+        LLVMValueRef count = lanes_below(gang, zest_base_of(gang, id, row),
+                                         zest_base_of(gang, bound, row), is_signed, or_equal);
+        rows[row] = compare(build, above ? LLVMIntSGE : LLVMIntSLT,
+                            zest_build_steps(narrow, 1, gang->columns),
+                            zest_build_splat(build, resize(build, count, narrow), gang->columns));
+    }
+    return zest_build_concatenate(build, rows, gang->rows);
+}
+
 static bool involves_vectors(LLVMValueRef instruction) {
     bool found = is_kind(LLVMTypeOf(instruction), LLVMVectorTypeKind);
     for (unsigned i = 0; i < zest_operand_count(instruction); i++)
@@ -133,6 +172,9 @@ static LLVMValueRef on_scalars(zest_gang *gang, LLVMValueRef instruction, LLVMOp
     if (opcode == LLVMGetElementPtr) return element_pointers(gang, instruction);
     if (opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem)
         return divide(gang, instruction, opcode);
+
+    LLVMValueRef bounded = opcode == LLVMICmp ? compare_with_bound(gang, instruction) : NULL;
+    if (bounded) return bounded;
 
     LLVMValueRef a = operand_vector(gang, instruction, 0);
     if (opcode == LLVMFNeg) return LLVMBuildFNeg(ir, a, "");

@@ -9,8 +9,8 @@ static const char inline_passes[] = "function(sroa,simplifycfg),always-inline,"
 static const char scalar_passes[] =
     "always-inline,function(loop-mssa(licm,loop-rotate)," ZEST_UNROLL
     ",sroa,scalarizer<load-store>)";
-static const char final_passes[] =
-    "function(early-cse<memssa>," ZEST_COMBINE ",simplifycfg,loop-mssa(licm),adce),globaldce";
+static const char final_passes[] = "function(early-cse<memssa>," ZEST_COMBINE
+                                   ",simplifycfg,instsimplify,loop-mssa(licm),adce),globaldce";
 
 enum { MAX_UNROLLED_ELEMENTS = 32 };
 
@@ -141,6 +141,58 @@ static void expand_vector_cast(zest_build *build, LLVMValueRef cast) {
         zest_replace(cast, unpack(build, pack(build, source), LLVMTypeOf(cast)));
 }
 
+/* Conditions of which one is true. */
+typedef struct alternatives {
+    LLVMValueRef conditions[4];
+    unsigned count; /* more than fit, if there are too many */
+} alternatives;
+
+static void list_alternatives(LLVMValueRef condition, alternatives *list) {
+    bool is_select =
+        LLVMIsASelectInst(condition) && LLVMGetOperand(condition, 1) == constant_like(condition, 1);
+    if (list->count > ZEST_COUNT(list->conditions)) return;
+    if (is_select || LLVMGetInstructionOpcode(condition) == LLVMOr) {
+        list_alternatives(LLVMGetOperand(condition, 0), list);
+        list_alternatives(LLVMGetOperand(condition, 1 + is_select), list);
+    } else if (list->count++ < ZEST_COUNT(list->conditions)) {
+        list->conditions[list->count - 1] = condition;
+    }
+}
+
+/* A chain of selects without the case where no alternative is true. */
+static LLVMValueRef without_last_case(zest_build *build, LLVMValueRef value, alternatives left) {
+    alternatives tested = {0};
+    if (LLVMIsASelectInst(value)) list_alternatives(LLVMGetOperand(value, 0), &tested);
+    unsigned before = left.count;
+    for (unsigned i = 0; i < tested.count && i < ZEST_COUNT(tested.conditions); i++)
+        for (unsigned j = left.count; j--;)
+            if (left.conditions[j] == tested.conditions[i])
+                left.conditions[j] = left.conditions[--left.count];
+    if (left.count == before) return value;
+    if (!left.count) return LLVMGetOperand(value, 1);
+    LLVMValueRef rest = without_last_case(build, LLVMGetOperand(value, 2), left);
+    return rest == LLVMGetOperand(value, 2)
+               ? value
+               : choose(build, LLVMGetOperand(value, 0), LLVMGetOperand(value, 1), rest);
+}
+
+/* A loop that counts like an odometer, as SYCL's rounded ranges do, resets its last digit only when
+ * it ends. Without that case, lanes are seen to count in step. */
+static void simplify_odometer(zest_build *build, LLVMValueRef phi) {
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+        LLVMValueRef branch =
+            LLVMIsABranchInst(LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(phi, i)));
+        if (!branch || !LLVMIsConditional(branch) ||
+            LLVMGetSuccessor(branch, 1) == LLVMGetInstructionParent(phi))
+            continue;
+        alternatives list = {0};
+        list_alternatives(LLVMGetCondition(branch), &list);
+        LLVMPositionBuilderBefore(build->ir, branch);
+        if (list.count <= ZEST_COUNT(list.conditions))
+            LLVMSetOperand(phi, i, without_last_case(build, LLVMGetIncomingValue(phi, i), list));
+    }
+}
+
 static void state_what_is_known(zest_build *build, LLVMValueRef kernel,
                                 const zest_kernel_info *info) {
     zest_ir_add_attribute(kernel, 1, "noalias", 0);
@@ -186,5 +238,8 @@ ze_result_t zest_simplify(zest_build *build, LLVMTargetMachineRef machine,
         else if (zest_is_intrinsic(instruction, "expect"))
             zest_replace(instruction, LLVMGetOperand(instruction, 0));
     }
-    return zest_ir_run_passes(build->module, final_passes, machine);
+    result = zest_ir_run_passes(build->module, final_passes, machine);
+    zest_each_instruction (instruction, kernel)
+        if (LLVMIsAPHINode(instruction)) simplify_odometer(build, instruction);
+    return result;
 }
