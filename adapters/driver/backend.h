@@ -5,10 +5,10 @@
 
 #include "driver/command.h"
 
+#include <level_zero/ze_ddi_common.h>
+
 typedef struct zest_backend zest_backend;
 typedef struct zest_physical zest_physical; /* each device defines it */
-
-enum { ZEST_MAX_SUB_DEVICES = 64 };
 
 typedef struct zest_device_facts {
     char name[ZE_MAX_DEVICE_NAME];
@@ -35,17 +35,26 @@ typedef struct zest_device_facts {
 } zest_device_facts;
 
 /* The first member of the backend's own device. */
-typedef struct zest_device {
+typedef struct _ze_device_handle_t zest_device;
+struct _ze_device_handle_t {
+    ze_handle_t handle; /* the driver's, like all after `sub_device_count` */
     const zest_backend *backend;
     zest_device_facts facts;
-    struct zest_device **sub_devices; /* they share their parent's code and memory */
+    zest_device **sub_devices; /* they share their parent's code and memory */
     uint32_t sub_device_count;
-} zest_device;
+
+    struct _ze_driver_handle_t *driver;
+    zest_device *parent; /* NULL if it is exposed as a root device */
+    uint32_t position;   /* among its parent's sub-devices */
+    struct zest_engine *_Atomic engines;
+    _Atomic ze_result_t status;
+};
 
 /* The first member of the backend's own kernel. The backend fills in all but `info`. */
 struct zest_code {
     const zest_kernel_info *info;
     uint32_t sub_group_size, max_group_size, private_bytes;
+    bool checks_sizes; /* of arguments; callers can read those of a SPIR-V kernel from the module */
 };
 
 typedef struct zest_code_request {
@@ -129,7 +138,7 @@ struct zest_backend {
     void (*graph_destroy)(zest_device *device, zest_graph *graph);
 
     /* May be NULL. Loads a native binary that is not a saved zest_program, as kernels that need no
-     * compiling. INVALID_NATIVE_BINARY if it is not of the backend's own format. */
+     * compiling. Bytes of another format give success and no library. */
     ze_result_t (*library_open)(zest_device *device, const void *bytes, size_t size,
                                 struct zest_library **out_library);
     void (*library_close)(struct zest_library *library);

@@ -42,6 +42,11 @@ static inline const zest_command *zest_command_next(const zest_command *command)
     return (const zest_command *)((const char *)command + command->size);
 }
 
+/* The size of a command with `bytes` of content, its header included. */
+static inline uint32_t zest_command_size(size_t bytes) {
+    return (uint32_t)(bytes + ZEST_COMMAND_ALIGNMENT - 1) & ~(ZEST_COMMAND_ALIGNMENT - 1U);
+}
+
 #define zest_run_each(command, run)                                                                \
     for (const zest_command *command = (run).first; (command) != (run).end;                        \
          (command) = zest_command_next(command))
@@ -56,6 +61,15 @@ typedef struct zest_launch {
     bool cooperative;
     _Alignas(16) unsigned char arguments[]; /* code->info->argument_bytes of them */
 } zest_launch;
+
+/* A launch of no work-groups becomes nothing. */
+static inline void zest_launch_set_counts(zest_launch *launch, const ze_group_count_t *counts) {
+    launch->group_count[0] = counts->groupCountX;
+    launch->group_count[1] = counts->groupCountY;
+    launch->group_count[2] = counts->groupCountZ;
+    bool empty = !counts->groupCountX || !counts->groupCountY || !counts->groupCountZ;
+    launch->header.kind = empty ? ZEST_COMMAND_NOTHING : ZEST_COMMAND_LAUNCH;
+}
 
 /* A box of `width` bytes by `height` rows by `depth` slices; none is 0. */
 typedef struct zest_copy {
