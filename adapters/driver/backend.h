@@ -7,6 +7,7 @@
 
 #include <level_zero/ze_ddi_common.h>
 
+struct zest_library;
 typedef struct zest_backend zest_backend;
 typedef struct zest_physical zest_physical; /* each device defines it */
 

@@ -1,6 +1,8 @@
 /* The library's exports: the functions through which the loader fetches our tables. */
 #include "driver/entries.h"
 
+#include <stdbool.h>
+
 /* X(name in the loader's functions, name in its types) */
 #define TABLES(X) \
     X(Global, global) \

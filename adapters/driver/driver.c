@@ -18,7 +18,6 @@ enum { DRIVER_VERSION = 0x01070000 };
 static const zest_backend *const backends[] = {&zest_cpu_backend, &zest_cuda_backend};
 
 static const ze_driver_extension_properties_t extensions[] = {
-    {ZE_DRIVER_DDI_HANDLES_EXT_NAME, ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_0},
     {ZE_GLOBAL_OFFSET_EXP_NAME, ZE_GLOBAL_OFFSET_EXP_VERSION_1_0},
     {ZE_MODULE_PROGRAM_EXP_NAME, ZE_MODULE_PROGRAM_EXP_VERSION_1_0},
     {ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0},
@@ -170,9 +169,6 @@ ze_result_t zest_driver_get_properties(zest_driver *driver, ze_driver_properties
         driver->devices[0]->backend != &zest_cpu_backend;
 
     const void *chain = properties->pNext;
-    ze_driver_ddi_handles_ext_properties_t *ddi =
-        zest_chained(chain, ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES);
-    if (ddi) ddi->flags = ZE_DRIVER_DDI_HANDLE_EXT_FLAG_DDI_HANDLE_EXT_SUPPORTED;
     ze_driver_memory_free_ext_properties_t *freeing =
         zest_chained(chain, ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES);
     if (freeing)

@@ -47,13 +47,15 @@ static const char *list_with(const char *list, const char *separator, const char
     return join(list, separator, item);
 }
 
-/* ZE_ENABLE_ALT_DRIVERS replaces the loader's own search, so Intel's driver is named too. The
- * loader passes over a driver that is not installed. */
+/* ZE_ENABLE_ALT_DRIVERS replaces the loader's own search, so Intel's driver is named too, but only
+ * if it is installed: with more than one name, the loader wraps every handle. */
 static const char *drivers(const char *device) {
     const char *given = current("ZE_ENABLE_ALT_DRIVERS");
     if (device && !strcmp(device, "intel")) return ZEST_INTEL_DRIVER;
     const char *ours = library_path("libze_zest.so");
-    return device ? ours : list_with(*given ? given : ZEST_INTEL_DRIVER, ",", ours);
+    if (device) return ours;
+    if (!*given && dlopen(ZEST_INTEL_DRIVER, RTLD_LAZY)) given = ZEST_INTEL_DRIVER;
+    return list_with(given, ",", ours);
 }
 
 static void validate(zest_environment *environment) {
