@@ -1,10 +1,14 @@
-zest_c_program(cpu_vectoriser SOURCES vectoriser.c generate.c interpret.c assemble.c
-  LIBRARIES level_zero_headers spirv_headers ${ZEST_LEVEL_ZERO_LOADER})
+set(libraries level_zero_headers spirv_headers ${ZEST_LEVEL_ZERO_LOADER})
+zest_c_program(cpu_vectoriser SOURCES vectoriser.c generate.c interpret.c assemble.c device.c
+  LIBRARIES ${libraries})
+zest_kernel(cpu_math math.cl)
+zest_c_program(cpu_math SOURCES math.c device.c LIBRARIES ${libraries} KERNELS cpu_math)
 
-# Each instruction set gets its own kernels. One that the host lacks runs as the best that it has.
+# An instruction set that the host lacks runs as the best that it has.
 set(seed 1)
 foreach(isa avx512 avx2 sse4 sse2)
-  zest_device_test(vectoriser.${isa} DEVICES cpu ENVIRONMENT ZEST_CPU_ISA=${isa}
-    COMMAND $<TARGET_FILE:cpu_vectoriser> ${seed} 30)
+  set(options DEVICES cpu ENVIRONMENT ZEST_CPU_ISA=${isa})
+  zest_device_test(vectoriser.${isa} ${options} COMMAND $<TARGET_FILE:cpu_vectoriser> ${seed} 30)
+  zest_device_test(inline_math.${isa} ${options} COMMAND $<TARGET_FILE:cpu_math>)
   math(EXPR seed "${seed} + 1000")
 endforeach()

@@ -132,7 +132,7 @@ LLVMValueRef zest_build_steps(LLVMTypeRef element, int64_t step, unsigned count)
 }
 
 void zest_declare_pure(LLVMValueRef function) {
-    static const char *const attributes[] = {"memory", "nounwind", "willreturn", "speculatable"};
+    static const char *const attributes[] = {"memory", "nounwind", "willreturn"};
     for (size_t i = 0; i < ZEST_COUNT(attributes); i++)
         zest_ir_add_attribute(function, LLVMAttributeFunctionIndex, attributes[i], 0);
 }

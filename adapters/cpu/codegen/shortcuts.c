@@ -1,0 +1,244 @@
+#include "cpu/codegen/shortcuts.h"
+
+#include <math.h>
+
+enum { MAX_TERMS = 16 };
+
+typedef struct formula {
+    zest_build *build;
+    LLVMTypeRef real, integer;
+    bool is_double;
+    int fraction_bits;
+} formula;
+
+/* A smooth function on an interval, and the terms that floats and doubles need for it. */
+typedef struct curve {
+    long double (*function)(long double);
+    long double low, high;
+    int terms[2];
+} curve;
+
+static LLVMValueRef real(const formula *f, long double value) {
+    return zest_ir_real(f->real, (double)value);
+}
+
+/* What is left of a constant once the type has rounded it. */
+static long double rest_of(const formula *f, long double value) {
+    return value - (f->is_double ? (double)value : (float)value);
+}
+
+static LLVMValueRef times(const formula *f, LLVMValueRef a, LLVMValueRef b) {
+    return operate(f->build, LLVMFMul, a, b);
+}
+
+static LLVMValueRef plus(const formula *f, LLVMValueRef a, long double b) {
+    return operate(f->build, LLVMFAdd, a, real(f, b));
+}
+
+static LLVMValueRef fused(const formula *f, LLVMValueRef a, LLVMValueRef b, LLVMValueRef c) {
+    return apply(f->build, "llvm.fma", ZEST_VALUES(a, b, c));
+}
+
+static LLVMValueRef negated(const formula *f, LLVMValueRef a) {
+    return LLVMBuildFNeg(f->build->ir, a, "");
+}
+
+static LLVMValueRef magnitude(const formula *f, LLVMValueRef a) {
+    return apply(f->build, "llvm.fabs", ZEST_VALUES(a));
+}
+
+static LLVMValueRef is_within(const formula *f, LLVMValueRef x, long double limit) {
+    return LLVMBuildFCmp(f->build->ir, LLVMRealOLT, magnitude(f, x), real(f, limit), "");
+}
+
+static LLVMValueRef bits_of(const formula *f, LLVMValueRef x) {
+    return reinterpret(f->build, x, f->integer);
+}
+
+/* The polynomial that meets the curve at the Chebyshev nodes, which is nearly the best. */
+static LLVMValueRef polynomial(const formula *f, const curve *fitted, LLVMValueRef x) {
+    int count = fitted->terms[f->is_double];
+    long double nodes[MAX_TERMS] = {0}, terms[MAX_TERMS] = {0};
+    for (int i = 0; i < count; i++) {
+        long double place = (1 + cosl(M_PIl * (i + 0.5L) / count)) / 2;
+        nodes[i] = fitted->low + place * (fitted->high - fitted->low);
+        terms[i] = fitted->function(nodes[i]);
+    }
+    for (int order = 1; order < count; order++) /* Newton's divided differences */
+        for (int i = count - 1; i >= order; i--)
+            terms[i] = (terms[i] - terms[i - 1]) / (nodes[i] - nodes[i - order]);
+    for (int node = count - 2; node >= 0; node--) /* multiplied out */
+        for (int i = node; i < count - 1; i++) terms[i] -= nodes[node] * terms[i + 1];
+
+    LLVMValueRef sum = real(f, terms[count - 1]);
+    for (int i = count - 2; i >= 0; i--) sum = fused(f, sum, x, real(f, terms[i]));
+    return sum;
+}
+
+/* Adding this rounds to an integer, which is then in the low bits. */
+static long double rounder(const formula *f) {
+    return ldexpl(1.5L, f->fraction_bits);
+}
+
+static LLVMValueRef times_power_of_two(const formula *f, LLVMValueRef x, LLVMValueRef rounded) {
+    LLVMValueRef exponent = operate_by(f->build, LLVMShl, bits_of(f, rounded), f->fraction_bits);
+    return reinterpret(f->build, operate(f->build, LLVMAdd, bits_of(f, x), exponent), f->real);
+}
+
+static long double exp_curve(long double x) {
+    return expm1l(x) / x;
+}
+
+static long double exp2_curve(long double x) {
+    return expm1l(x * M_LN2l) / x;
+}
+
+static LLVMValueRef natural_exp(const formula *f, LLVMValueRef x) {
+    static const curve fitted = {exp_curve, -0.347L, 0.3471L, {6, 11}};
+    LLVMValueRef rounded = fused(f, x, real(f, M_LOG2El), real(f, rounder(f)));
+    LLVMValueRef whole = plus(f, rounded, -rounder(f));
+    x = fused(f, whole, real(f, -rest_of(f, M_LN2l)), fused(f, whole, real(f, -M_LN2l), x));
+    return times_power_of_two(f, fused(f, polynomial(f, &fitted, x), x, real(f, 1)), rounded);
+}
+
+/* Of `high` plus `low`, which may be NULL. */
+static LLVMValueRef binary_exp(const formula *f, LLVMValueRef high, LLVMValueRef low) {
+    static const curve fitted = {exp2_curve, -0.501L, 0.5011L, {6, 11}};
+    LLVMValueRef rounded = plus(f, high, rounder(f));
+    LLVMValueRef x = operate(f->build, LLVMFSub, high, plus(f, rounded, -rounder(f)));
+    if (low) x = operate(f->build, LLVMFAdd, x, low);
+    return times_power_of_two(f, fused(f, polynomial(f, &fitted, x), x, real(f, 1)), rounded);
+}
+
+/* x is 2^exponent * (1 + fraction), with 1 + fraction between the square roots of 1/2 and 2. */
+typedef struct parts {
+    LLVMValueRef exponent, fraction, ordinary;
+} parts;
+
+static parts split(const formula *f, LLVMValueRef x) {
+    zest_build *build = f->build;
+    LLVMValueRef bits = bits_of(f, x), one = bits_of(f, real(f, 1)), least = operate_by(build, LLVMShl, constant_like(one, 1), f->fraction_bits);
+    LLVMValueRef exponent = operate(build, LLVMSub, bits, bits_of(f, real(f, M_SQRT1_2l)));
+    exponent = operate_by(build, LLVMAShr, exponent, f->fraction_bits);
+    LLVMValueRef scaled = operate(build, LLVMSub, bits, operate_by(build, LLVMShl, exponent, f->fraction_bits));
+    return (parts){
+        LLVMBuildSIToFP(build->ir, resize(build, exponent, shaped_like(build->i32, x)), f->real, ""),
+        plus(f, reinterpret(build, scaled, f->real), -1),
+        compare(build, LLVMIntULT, operate(build, LLVMSub, bits, least), operate(build, LLVMSub, bits_of(f, real(f, INFINITY)), least))};
+}
+
+static long double log_curve(long double x) {
+    return (log1pl(x) - x) / (x * x);
+}
+
+static long double atanh_curve(long double square) {
+    return 2 * (atanhl(sqrtl(square)) / sqrtl(square) - 1) / square;
+}
+
+static const curve atanh_tail = {atanh_curve, 0, 0.0295L, {3, 7}};
+
+/* log(1 + x) is 2 atanh(s), where s is x / (2 + x). Floats do without the division. */
+static LLVMValueRef log_minus_argument(const formula *f, LLVMValueRef x) {
+    static const curve fitted = {log_curve, -0.293L, 0.4143L, {8}};
+    if (!f->is_double) return times(f, polynomial(f, &fitted, x), times(f, x, x));
+    LLVMValueRef s = operate(f->build, LLVMFDiv, x, plus(f, x, 2)), square = times(f, s, s);
+    return times(f, s, fused(f, square, polynomial(f, &atanh_tail, square), negated(f, x)));
+}
+
+/* `scale` is the logarithm of e. */
+static zest_shortcut logarithm(const formula *f, LLVMValueRef x, long double scale) {
+    parts in = split(f, x);
+    LLVMValueRef small = log_minus_argument(f, in.fraction);
+    small = scale == 1 ? operate(f->build, LLVMFAdd, in.fraction, small)
+                       : fused(f, in.fraction, real(f, scale), times(f, small, real(f, scale)));
+    return (zest_shortcut){fused(f, in.exponent, real(f, scale * M_LN2l), small), in.ordinary};
+}
+
+/* The exponent magnifies the logarithm's error, so that is carried in a high and a low part. */
+static zest_shortcut power(const formula *f, LLVMValueRef x, LLVMValueRef y) {
+    zest_build *build = f->build;
+    static const long double scale = 2 * M_LOG2El;
+    parts in = split(f, x);
+    LLVMValueRef inverse = operate(build, LLVMFDiv, real(f, 1), plus(f, in.fraction, 2));
+    LLVMValueRef s = times(f, in.fraction, inverse), square = times(f, s, s);
+    LLVMValueRef s_low = fused(f, negated(f, s), in.fraction, fused(f, s, real(f, -2), in.fraction));
+    LLVMValueRef tail = times(f, times(f, s, square), polynomial(f, &atanh_tail, square));
+    tail = fused(f, times(f, s_low, inverse), real(f, scale), times(f, tail, real(f, M_LOG2El)));
+    tail = fused(f, s, real(f, rest_of(f, scale)), tail);
+
+    LLVMValueRef high = operate(build, LLVMFAdd, fused(f, s, real(f, scale), in.exponent), tail);
+    LLVMValueRef low = fused(f, s, real(f, scale), operate(build, LLVMFSub, in.exponent, high));
+    low = operate(build, LLVMFAdd, low, tail);
+    LLVMValueRef product = times(f, y, high);
+    low = fused(f, y, low, fused(f, y, high, negated(f, product)));
+    return (zest_shortcut){binary_exp(f, product, low), operate(build, LLVMAnd, in.ordinary, is_within(f, product, 64))};
+}
+
+static long double sine_curve(long double square) {
+    return (sinl(sqrtl(square)) / sqrtl(square) - 1) / square;
+}
+
+static zest_shortcut sine(const formula *f, LLVMValueRef x, bool cosine) {
+    static const curve fitted = {sine_curve, 0, 2.48L, {5, 8}};
+    zest_build *build = f->build;
+    const long double pi_tail = -5.0165576126683320236e-20L; /* what M_PIl lacks */
+    LLVMValueRef r = magnitude(f, x);
+    LLVMValueRef rounded = cosine ? plus(f, fused(f, r, real(f, M_1_PIl), real(f, 0.5)), rounder(f))
+                                  : fused(f, r, real(f, M_1_PIl), real(f, rounder(f)));
+    LLVMValueRef turns = plus(f, rounded, -rounder(f));
+    if (cosine) turns = plus(f, turns, -0.5);
+    long double second = rest_of(f, M_PIl), second_rounded = f->is_double ? (double)(second + pi_tail) : (float)second;
+    r = fused(f, turns, real(f, -M_PIl), r);
+    r = fused(f, turns, real(f, -second_rounded), r);
+    r = fused(f, turns, real(f, second_rounded - second - pi_tail), r);
+
+    LLVMValueRef square = times(f, r, r);
+    r = fused(f, times(f, polynomial(f, &fitted, square), square), r, r);
+    LLVMValueRef sign = operate_by(build, LLVMShl, bits_of(f, rounded), f->is_double ? 63 : 31);
+    if (!cosine) sign = operate(build, LLVMXor, sign, operate(build, LLVMAnd, bits_of(f, x), bits_of(f, real(f, -0.0))));
+    return (zest_shortcut){reinterpret(build, operate(build, LLVMXor, bits_of(f, r), sign), f->real), is_within(f, x, 1e4)};
+}
+
+static long double erf_curve(long double square) {
+    return erfl(sqrtl(square)) / sqrtl(square);
+}
+
+/* Of 1 / (x + 2), moved to be about 0. */
+static long double erfc_curve(long double t) {
+    long double x = 1 / (t + 0.25L) - 2;
+    return erfcl(x) * expl(x * x);
+}
+
+static zest_shortcut error_function(const formula *f, LLVMValueRef x) {
+    static const curve near = {erf_curve, 0, 1, {6, 12}}, far = {erfc_curve, -0.125L, 0.0834L, {6, 16}};
+    zest_build *build = f->build;
+    LLVMValueRef limit = real(f, 6), size = magnitude(f, x);
+    size = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOGT, size, limit, ""), limit, size);
+    LLVMValueRef square = times(f, size, size);
+    LLVMValueRef t = plus(f, operate(build, LLVMFDiv, real(f, 1), plus(f, size, 2)), -0.25);
+    LLVMValueRef large = fused(f, negated(f, natural_exp(f, negated(f, square))), polynomial(f, &far, t), real(f, 1));
+    LLVMValueRef result = choose(build, is_within(f, x, 1), times(f, size, polynomial(f, &near, square)), large);
+    return (zest_shortcut){apply(build, "llvm.copysign", ZEST_VALUES(result, x)), LLVMConstAllOnes(shaped_like(build->i1, x))};
+}
+
+zest_shortcut zest_take_shortcut(zest_build *build, zest_math function, const LLVMValueRef *arguments) {
+    LLVMValueRef x = arguments[0];
+    bool is_double = is_kind(LLVMGetElementType(LLVMTypeOf(x)), LLVMDoubleTypeKind);
+    const formula *f = &(formula){build, LLVMTypeOf(x), shaped_like(is_double ? build->i64 : build->i32, x), is_double, is_double ? 52 : 23};
+    switch (function) {
+    case ZEST_MATH_exp: return (zest_shortcut){natural_exp(f, x), is_within(f, x, is_double ? 700 : 86)};
+    case ZEST_MATH_exp2:
+    case ZEST_MATH_native_exp2: return (zest_shortcut){binary_exp(f, x, NULL), is_within(f, x, is_double ? 1020 : 125)};
+    case ZEST_MATH_log: return logarithm(f, x, 1);
+    case ZEST_MATH_log2:
+    case ZEST_MATH_native_log2: return logarithm(f, x, M_LOG2El);
+    case ZEST_MATH_log10: return logarithm(f, x, M_LOG10El);
+    case ZEST_MATH_pow: return power(f, x, arguments[1]);
+    case ZEST_MATH_sin:
+    case ZEST_MATH_native_sin: return sine(f, x, false);
+    case ZEST_MATH_cos:
+    case ZEST_MATH_native_cos: return sine(f, x, true);
+    case ZEST_MATH_erf: return error_function(f, x);
+    default: return (zest_shortcut){0};
+    }
+}

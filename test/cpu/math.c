@@ -1,0 +1,112 @@
+/* The math functions that the CPU computes inline keep to OpenCL's error limits, on both sides of
+ * where SLEEF takes over.
+ * usage: cpu_math [ROUNDS]     more than one round also prints the largest errors */
+#include "device.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { SAMPLES = 1 << 15 };
+
+static long double reciprocal_root(long double x) {
+    return 1 / sqrtl(x);
+}
+
+static const struct function {
+    const char *name;
+    long double (*exact)(long double); /* NULL for pow */
+    double ulps;
+} functions[] = {
+    {"exp", expl, 3},     {"exp2", exp2l, 3}, {"log", logl, 3}, {"log2", log2l, 3},
+    {"log10", log10l, 3}, {"sin", sinl, 4},   {"cos", cosl, 4}, {"erf", erfl, 16},
+    {"rsqrt", reciprocal_root, 2},            {"pow", NULL, 16},
+};
+
+static long rounds = 1;
+static void *arrays[3];
+
+static double between(double low, double high) {
+    return low + (high - low) * (drand48() + 0x1p-48 * drand48());
+}
+
+static double sample(int exponents) {
+    static const double special[] = {0, -0.0, 1, -1, 2, 0.5, INFINITY, -INFINITY, NAN, 0x1p-140, 0x1p-1050};
+    switch (lrand48() % 8) {
+    case 0: return special[lrand48() % (sizeof special / sizeof *special)];
+    case 1: return ldexp(between(-1, 1), (int)between(-exponents, exponents));
+    case 2: return 1 + ldexp(between(-1, 1), (int)between(-24, 0));
+    case 3: return M_PI_2 * (int)between(-7000, 7000);
+    case 4: return between(-1.1 * exponents, 1.1 * exponents);
+    case 5: return between(-7, 7);
+    default: return between(0, 2);
+    }
+}
+
+static long double element(const void *array, size_t i, bool is_double) {
+    return is_double ? ((const double *)array)[i] : ((const float *)array)[i];
+}
+
+static double error_in_ulps(long double got, long double exact, bool is_double) {
+    long double rounded = is_double ? (double)exact : (float)exact;
+    if (isnan(exact)) return isnan(got) ? 0 : INFINITY;
+    if (got == rounded) return signbit(got) == signbit(rounded) ? 0 : INFINITY;
+    if (isnan(got) || isinf(exact) || exact == 0) return INFINITY;
+    int exponent = ilogbl(exact), least = is_double ? -1022 : -126;
+    return (double)ldexpl(fabsl(got - exact), (is_double ? 52 : 23) - (exponent < least ? least : exponent));
+}
+
+static double check_round(const struct function *function, bool is_double) {
+    for (size_t i = 0; i < 2 * SAMPLES; i++) {
+        double value = sample(is_double ? 1023 : 127);
+        if (is_double)
+            ((double *)arrays[i % 2])[i / 2] = value;
+        else
+            ((float *)arrays[i % 2])[i / 2] = (float)value;
+    }
+    run(SAMPLES / 64, 64);
+    double worst = 0;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        long double x = element(arrays[0], i, is_double), y = element(arrays[1], i, is_double);
+        long double got = element(arrays[2], i, is_double), exact = function->exact ? function->exact(x) : powl(x, y);
+        double error = error_in_ulps(got, exact, is_double);
+        if (error > function->ulps)
+            fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, exact);
+        worst = fmax(worst, error);
+    }
+    return worst;
+}
+
+static void check_all(bool is_double) {
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s_%s", functions[i].name, is_double ? "double" : "float");
+        load_kernel_from("kernels/cpu_math.spv", name);
+        for (uint32_t array = 0; array < 3; array++) {
+            if (!arrays[array]) arrays[array] = allocate(SAMPLES * sizeof(double));
+            SET(array, arrays[array]);
+        }
+        double worst = 0;
+        for (long round = 0; round < rounds; round++) worst = fmax(worst, check_round(&functions[i], is_double));
+        if (rounds > 1) print_message("%s: %.2f ulp\n", name, worst);
+    }
+}
+
+static void floats_are_within_the_limits(void **state) {
+    (void)state;
+    check_all(false);
+}
+
+static void doubles_are_within_the_limits(void **state) {
+    (void)state;
+    check_all(true);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 2) rounds = strtol(argv[1], NULL, 10);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(floats_are_within_the_limits),
+        cmocka_unit_test(doubles_are_within_the_limits),
+    };
+    return cmocka_run_group_tests(tests, open_device, close_device);
+}

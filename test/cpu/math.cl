@@ -1,0 +1,19 @@
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+#define KERNEL(name, type, call)                                                                   \
+    kernel void name##_##type(global const type *xs, global const type *ys, global type *out) {    \
+        type x = xs[get_global_id(0)], y = ys[get_global_id(0)];                                   \
+        out[get_global_id(0)] = call;                                                              \
+    }
+#define BOTH(name, call) KERNEL(name, float, call) KERNEL(name, double, call)
+
+BOTH(exp, exp(x))
+BOTH(exp2, exp2(x))
+BOTH(log, log(x))
+BOTH(log2, log2(x))
+BOTH(log10, log10(x))
+BOTH(sin, sin(x))
+BOTH(cos, cos(x))
+BOTH(erf, erf(x))
+BOTH(rsqrt, rsqrt(x))
+BOTH(pow, pow(x, y))
