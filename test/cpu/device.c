@@ -18,7 +18,8 @@ int open_device(void **state) {
     OK(zeDriverGet(&(uint32_t){1}, &driver));
     OK(zeDeviceGet(driver, &(uint32_t){1}, &device));
     OK(zeContextCreate(driver, &(ze_context_desc_t){ZE_STRUCTURE_TYPE_CONTEXT_DESC}, &context));
-    ze_command_queue_desc_t queue = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, .mode = ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS};
+    ze_command_queue_desc_t queue = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                     .mode = ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS};
     OK(zeCommandListCreateImmediate(context, device, &queue, &list));
     return 0;
 }
@@ -47,9 +48,11 @@ void *allocate(size_t size) {
 
 void load_kernel(const void *spirv, size_t size, const char *name) {
     unload_kernel();
-    ze_module_desc_t source = {ZE_STRUCTURE_TYPE_MODULE_DESC, NULL, ZE_MODULE_FORMAT_IL_SPIRV, size, spirv};
+    ze_module_desc_t source = {ZE_STRUCTURE_TYPE_MODULE_DESC, NULL, ZE_MODULE_FORMAT_IL_SPIRV, size,
+                               spirv};
     OK(zeModuleCreate(context, device, &source, &module, NULL));
-    OK(zeKernelCreate(module, &(ze_kernel_desc_t){ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name}, &kernel));
+    OK(zeKernelCreate(
+        module, &(ze_kernel_desc_t){ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name}, &kernel));
 }
 
 void load_kernel_from(const char *path, const char *name) {
@@ -69,7 +72,8 @@ void run_grid(const grid *shape) {
     OK(zeKernelSetGroupSize(kernel, shape->size[0], shape->size[1], shape->size[2]));
     OK(zeKernelSetGlobalOffsetExp(kernel, shape->offset[0], shape->offset[1], shape->offset[2]));
     ze_group_count_t count = {shape->count[0], shape->count[1], shape->count[2]};
-    OK((shape->cooperative ? zeCommandListAppendLaunchCooperativeKernel : zeCommandListAppendLaunchKernel)(list, kernel, &count, NULL, 0, NULL));
+    OK((shape->cooperative ? zeCommandListAppendLaunchCooperativeKernel
+                           : zeCommandListAppendLaunchKernel)(list, kernel, &count, NULL, 0, NULL));
 }
 
 void run(uint32_t groups, uint32_t group_size) {

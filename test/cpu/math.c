@@ -18,9 +18,10 @@ static const struct function {
     long double (*exact)(long double); /* NULL for pow */
     double ulps;
 } functions[] = {
-    {"exp", expl, 3},     {"exp2", exp2l, 3}, {"log", logl, 3}, {"log2", log2l, 3},
-    {"log10", log10l, 3}, {"sin", sinl, 4},   {"cos", cosl, 4}, {"erf", erfl, 16},
-    {"rsqrt", reciprocal_root, 2},            {"pow", NULL, 16},
+    {"exp", expl, 3},   {"exp2", exp2l, 3},   {"log", logl, 3},
+    {"log2", log2l, 3}, {"log10", log10l, 3}, {"sin", sinl, 4},
+    {"cos", cosl, 4},   {"erf", erfl, 16},    {"rsqrt", reciprocal_root, 2},
+    {"pow", NULL, 16},
 };
 
 static long rounds = 1;
@@ -31,7 +32,8 @@ static double between(double low, double high) {
 }
 
 static double sample(int exponents) {
-    static const double special[] = {0, -0.0, 1, -1, 2, 0.5, INFINITY, -INFINITY, NAN, 0x1p-140, 0x1p-1050};
+    static const double special[] = {0,        -0.0,      1,   -1,       2,        0.5,
+                                     INFINITY, -INFINITY, NAN, 0x1p-140, 0x1p-1050};
     switch (lrand48() % 8) {
     case 0: return special[lrand48() % (sizeof special / sizeof *special)];
     case 1: return ldexp(between(-1, 1), (int)between(-exponents, exponents));
@@ -53,7 +55,8 @@ static double error_in_ulps(long double got, long double exact, bool is_double) 
     if (got == rounded) return signbit(got) == signbit(rounded) ? 0 : INFINITY;
     if (isnan(got) || isinf(exact) || exact == 0) return INFINITY;
     int exponent = ilogbl(exact), least = is_double ? -1022 : -126;
-    return (double)ldexpl(fabsl(got - exact), (is_double ? 52 : 23) - (exponent < least ? least : exponent));
+    return (double)ldexpl(fabsl(got - exact),
+                          (is_double ? 52 : 23) - (exponent < least ? least : exponent));
 }
 
 static double check_round(const struct function *function, bool is_double) {
@@ -68,7 +71,8 @@ static double check_round(const struct function *function, bool is_double) {
     double worst = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
         long double x = element(arrays[0], i, is_double), y = element(arrays[1], i, is_double);
-        long double got = element(arrays[2], i, is_double), exact = function->exact ? function->exact(x) : powl(x, y);
+        long double got = element(arrays[2], i, is_double),
+                    exact = function->exact ? function->exact(x) : powl(x, y);
         double error = error_in_ulps(got, exact, is_double);
         if (error > function->ulps)
             fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, exact);
@@ -87,7 +91,8 @@ static void check_all(bool is_double) {
             SET(array, arrays[array]);
         }
         double worst = 0;
-        for (long round = 0; round < rounds; round++) worst = fmax(worst, check_round(&functions[i], is_double));
+        for (long round = 0; round < rounds; round++)
+            worst = fmax(worst, check_round(&functions[i], is_double));
         if (rounds > 1) print_message("%s: %.2f ulp\n", name, worst);
     }
 }

@@ -27,7 +27,8 @@ static void run_on_device(const launch *shape) {
     SET(0, input), SET(1, output), SET(2, shape->argument);
     grid same = {0};
     for (unsigned i = 0; i < 3; i++)
-        same.size[i] = shape->size[i], same.count[i] = shape->count[i], same.offset[i] = shape->offset[i];
+        same.size[i] = shape->size[i], same.count[i] = shape->count[i],
+        same.offset[i] = shape->offset[i];
     run_grid(&same);
 }
 
@@ -35,7 +36,7 @@ static bool launch_agrees(const program *code, const launch *shape) {
     static uint32_t expected[OUTPUT_BYTES / sizeof(uint32_t)];
     memset(expected, 0, sizeof expected);
     interpret(code, shape, input, expected);
-    run_on_device( shape);
+    run_on_device(shape);
     for (size_t i = 0; i < OUTPUT_BYTES / sizeof *output; i++) {
         if (output[i] == expected[i]) continue;
         print_error("groups of %u x %u x %u: word %zu is %u instead of %u\n", shape->size[0],
@@ -54,9 +55,9 @@ static bool program_agrees(uint64_t seed, unsigned launches) {
     bool agrees = true;
     for (unsigned i = 0; i < launches; i++) {
         launch shape = generate_launch(seed * 100 + i);
-        agrees &= launch_agrees(&code,  &shape);
+        agrees &= launch_agrees(&code, &shape);
     }
-    
+
     if (!agrees) print_error("seed %llu differs\n", (unsigned long long)seed);
     return agrees;
 }

@@ -78,13 +78,17 @@ static LLVMValueRef call_by_registers(zest_build *build, zest_math function,
 /* AVX-512's estimate of 14 bits is within 2 ulp after one step of Newton's method. */
 static LLVMValueRef reciprocal_root(zest_build *build, LLVMValueRef x) {
     LLVMTypeRef type = LLVMTypeOf(x);
-    if (zest_host()->isa != ZEST_ISA_AVX512 || lanes_of(x) < 16 || !is_kind(LLVMGetElementType(type), LLVMFloatTypeKind))
-        return operate(build, LLVMFDiv, zest_ir_real(type, 1), apply(build, "llvm.sqrt", ZEST_VALUES(x)));
+    if (zest_host()->isa != ZEST_ISA_AVX512 || lanes_of(x) < 16 ||
+        !is_kind(LLVMGetElementType(type), LLVMFloatTypeKind))
+        return operate(build, LLVMFDiv, zest_ir_real(type, 1),
+                       apply(build, "llvm.sqrt", ZEST_VALUES(x)));
     LLVMValueRef parts[ZEST_MAX_LANES / 16];
     for (unsigned i = 0; i < lanes_of(x) / 16; i++) {
-        LLVMValueRef part = zest_build_pick(build, x, NULL, 16 * (int)i, 1, 16), one = zest_ir_real(LLVMTypeOf(part), 1);
+        LLVMValueRef part = zest_build_pick(build, x, NULL, 16 * (int)i, 1, 16),
+                     one = zest_ir_real(LLVMTypeOf(part), 1);
         LLVMValueRef all = LLVMConstAllOnes(LLVMInt16TypeInContext(build->context));
-        LLVMValueRef guess = zest_ir_intrinsic(build->ir, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0, ZEST_VALUES(part, part, all));
+        LLVMValueRef guess = zest_ir_intrinsic(build->ir, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0,
+                                               ZEST_VALUES(part, part, all));
         LLVMValueRef root = LLVMBuildFNeg(build->ir, operate(build, LLVMFMul, part, guess), "");
         LLVMValueRef error = apply(build, "llvm.fma", ZEST_VALUES(root, guess, one));
         LLVMValueRef half = operate(build, LLVMFMul, guess, zest_ir_real(LLVMTypeOf(part), 0.5));
@@ -95,26 +99,35 @@ static LLVMValueRef reciprocal_root(zest_build *build, LLVMValueRef x) {
 }
 
 /* Stray values in the other lanes could send a routine down its slow path. */
-static LLVMValueRef call_for_lanes(zest_build *build, zest_math function, LLVMValueRef *arguments, unsigned count, LLVMValueRef mask) {
+static LLVMValueRef call_for_lanes(zest_build *build, zest_math function, LLVMValueRef *arguments,
+                                   unsigned count, LLVMValueRef mask) {
     for (unsigned i = 0; i < count; i++)
         arguments[i] = choose(build, mask, arguments[i], zest_ir_real(LLVMTypeOf(arguments[i]), 1));
     return call_by_registers(build, function, arguments, count);
 }
 
 /* A lane's result does not depend on whether its neighbours were ordinary. */
-static LLVMValueRef evaluate(zest_gang *gang, zest_math function, LLVMValueRef *arguments, unsigned count, LLVMValueRef mask) {
+static LLVMValueRef evaluate(zest_gang *gang, zest_math function, LLVMValueRef *arguments,
+                             unsigned count, LLVMValueRef mask) {
     zest_build *build = gang->build;
-    if (function == ZEST_MATH_rsqrt || function == ZEST_MATH_native_rsqrt) return reciprocal_root(build, arguments[0]);
+    if (function == ZEST_MATH_rsqrt || function == ZEST_MATH_native_rsqrt)
+        return reciprocal_root(build, arguments[0]);
     zest_shortcut shortcut = {0};
-    if (zest_host()->isa >= ZEST_ISA_AVX2) shortcut = zest_take_shortcut(build, function, arguments);
+    if (zest_host()->isa >= ZEST_ISA_AVX2)
+        shortcut = zest_take_shortcut(build, function, arguments);
     if (!shortcut.result) return call_for_lanes(build, function, arguments, count, mask);
+
+    if (!shortcut.ordinary) return shortcut.result;
 
     LLVMValueRef others = choose(build, mask, LLVMBuildNot(build->ir, shortcut.ordinary, ""), mask);
     others = LLVMBuildFreeze(build->ir, others, "");
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), slow = zest_build_block(build), after = zest_build_block(build);
-    zest_build_likely_branch(build, LLVMBuildNot(build->ir, zest_any(gang, others), ""), after, slow);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), slow = zest_build_block(build),
+                      after = zest_build_block(build);
+    zest_build_likely_branch(build, LLVMBuildNot(build->ir, zest_any(gang, others), ""), after,
+                             slow);
     zest_build_enter(build, slow);
-    LLVMValueRef mended = choose(build, others, call_for_lanes(build, function, arguments, count, others), shortcut.result);
+    LLVMValueRef mended = choose(
+        build, others, call_for_lanes(build, function, arguments, count, others), shortcut.result);
     LLVMBuildBr(build->ir, after);
     zest_build_enter(build, after);
     LLVMValueRef result = zest_build_phi(build, shortcut.result, before);
@@ -129,9 +142,13 @@ void zest_emit_math(zest_gang *gang, LLVMValueRef call) {
     LLVMValueRef arguments[2] = {0};
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(call, i);
-        arguments[i] = varies ? zest_vector_of(gang, operand) : zest_build_splat(build, zest_base_of(gang, operand, 0), 1);
+        arguments[i] = varies ? zest_vector_of(gang, operand)
+                              : zest_build_splat(build, zest_base_of(gang, operand, 0), 1);
     }
     LLVMValueRef mask = varies ? gang->mask : LLVMConstAllOnes(LLVMVectorType(build->i1, 1));
     LLVMValueRef result = evaluate(gang, zest_math_of(call), arguments, count, mask);
-    zest_define(gang, call, varies ? result : LLVMBuildExtractElement(build->ir, result, zest_ir_int(build->i32, 0), ""));
+    zest_define(gang, call,
+                varies
+                    ? result
+                    : LLVMBuildExtractElement(build->ir, result, zest_ir_int(build->i32, 0), ""));
 }

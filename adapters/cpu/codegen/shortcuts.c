@@ -117,14 +117,17 @@ typedef struct parts {
 
 static parts split(const formula *f, LLVMValueRef x) {
     zest_build *build = f->build;
-    LLVMValueRef bits = bits_of(f, x), one = bits_of(f, real(f, 1)), least = operate_by(build, LLVMShl, constant_like(one, 1), f->fraction_bits);
+    LLVMValueRef bits = bits_of(f, x), one = bits_of(f, real(f, 1)),
+                 least = operate_by(build, LLVMShl, constant_like(one, 1), f->fraction_bits);
     LLVMValueRef exponent = operate(build, LLVMSub, bits, bits_of(f, real(f, M_SQRT1_2l)));
     exponent = operate_by(build, LLVMAShr, exponent, f->fraction_bits);
-    LLVMValueRef scaled = operate(build, LLVMSub, bits, operate_by(build, LLVMShl, exponent, f->fraction_bits));
-    return (parts){
-        LLVMBuildSIToFP(build->ir, resize(build, exponent, shaped_like(build->i32, x)), f->real, ""),
-        plus(f, reinterpret(build, scaled, f->real), -1),
-        compare(build, LLVMIntULT, operate(build, LLVMSub, bits, least), operate(build, LLVMSub, bits_of(f, real(f, INFINITY)), least))};
+    LLVMValueRef scaled =
+        operate(build, LLVMSub, bits, operate_by(build, LLVMShl, exponent, f->fraction_bits));
+    return (parts){LLVMBuildSIToFP(build->ir, resize(build, exponent, shaped_like(build->i32, x)),
+                                   f->real, ""),
+                   plus(f, reinterpret(build, scaled, f->real), -1),
+                   compare(build, LLVMIntULT, operate(build, LLVMSub, bits, least),
+                           operate(build, LLVMSub, bits_of(f, real(f, INFINITY)), least))};
 }
 
 static long double log_curve(long double x) {
@@ -158,10 +161,12 @@ static zest_shortcut logarithm(const formula *f, LLVMValueRef x, long double sca
 static zest_shortcut power(const formula *f, LLVMValueRef x, LLVMValueRef y) {
     zest_build *build = f->build;
     static const long double scale = 2 * M_LOG2El;
+    if (y == real(f, 2)) return (zest_shortcut){times(f, x, x)};
     parts in = split(f, x);
     LLVMValueRef inverse = operate(build, LLVMFDiv, real(f, 1), plus(f, in.fraction, 2));
     LLVMValueRef s = times(f, in.fraction, inverse), square = times(f, s, s);
-    LLVMValueRef s_low = fused(f, negated(f, s), in.fraction, fused(f, s, real(f, -2), in.fraction));
+    LLVMValueRef s_low =
+        fused(f, negated(f, s), in.fraction, fused(f, s, real(f, -2), in.fraction));
     LLVMValueRef tail = times(f, times(f, s, square), polynomial(f, &atanh_tail, square));
     tail = fused(f, times(f, s_low, inverse), real(f, scale), times(f, tail, real(f, M_LOG2El)));
     tail = fused(f, s, real(f, rest_of(f, scale)), tail);
@@ -171,7 +176,8 @@ static zest_shortcut power(const formula *f, LLVMValueRef x, LLVMValueRef y) {
     low = operate(build, LLVMFAdd, low, tail);
     LLVMValueRef product = times(f, y, high);
     low = fused(f, y, low, fused(f, y, high, negated(f, product)));
-    return (zest_shortcut){binary_exp(f, product, low), operate(build, LLVMAnd, in.ordinary, is_within(f, product, 64))};
+    return (zest_shortcut){binary_exp(f, product, low),
+                           operate(build, LLVMAnd, in.ordinary, is_within(f, product, 64))};
 }
 
 static long double sine_curve(long double square) {
@@ -187,7 +193,8 @@ static zest_shortcut sine(const formula *f, LLVMValueRef x, bool cosine) {
                                   : fused(f, r, real(f, M_1_PIl), real(f, rounder(f)));
     LLVMValueRef turns = plus(f, rounded, -rounder(f));
     if (cosine) turns = plus(f, turns, -0.5);
-    long double second = rest_of(f, M_PIl), second_rounded = f->is_double ? (double)(second + pi_tail) : (float)second;
+    long double second = rest_of(f, M_PIl),
+                second_rounded = f->is_double ? (double)(second + pi_tail) : (float)second;
     r = fused(f, turns, real(f, -M_PIl), r);
     r = fused(f, turns, real(f, -second_rounded), r);
     r = fused(f, turns, real(f, second_rounded - second - pi_tail), r);
@@ -195,8 +202,12 @@ static zest_shortcut sine(const formula *f, LLVMValueRef x, bool cosine) {
     LLVMValueRef square = times(f, r, r);
     r = fused(f, times(f, polynomial(f, &fitted, square), square), r, r);
     LLVMValueRef sign = operate_by(build, LLVMShl, bits_of(f, rounded), f->is_double ? 63 : 31);
-    if (!cosine) sign = operate(build, LLVMXor, sign, operate(build, LLVMAnd, bits_of(f, x), bits_of(f, real(f, -0.0))));
-    return (zest_shortcut){reinterpret(build, operate(build, LLVMXor, bits_of(f, r), sign), f->real), is_within(f, x, 1e4)};
+    if (!cosine)
+        sign = operate(build, LLVMXor, sign,
+                       operate(build, LLVMAnd, bits_of(f, x), bits_of(f, real(f, -0.0))));
+    return (zest_shortcut){
+        reinterpret(build, operate(build, LLVMXor, bits_of(f, r), sign), f->real),
+        is_within(f, x, 1e4)};
 }
 
 static long double erf_curve(long double square) {
@@ -210,25 +221,33 @@ static long double erfc_curve(long double t) {
 }
 
 static zest_shortcut error_function(const formula *f, LLVMValueRef x) {
-    static const curve near = {erf_curve, 0, 1, {6, 12}}, far = {erfc_curve, -0.125L, 0.0834L, {6, 16}};
+    static const curve near = {erf_curve, 0, 1, {6, 12}},
+                       far = {erfc_curve, -0.125L, 0.0834L, {6, 16}};
     zest_build *build = f->build;
     LLVMValueRef limit = real(f, 6), size = magnitude(f, x);
     size = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOGT, size, limit, ""), limit, size);
     LLVMValueRef square = times(f, size, size);
     LLVMValueRef t = plus(f, operate(build, LLVMFDiv, real(f, 1), plus(f, size, 2)), -0.25);
-    LLVMValueRef large = fused(f, negated(f, natural_exp(f, negated(f, square))), polynomial(f, &far, t), real(f, 1));
-    LLVMValueRef result = choose(build, is_within(f, x, 1), times(f, size, polynomial(f, &near, square)), large);
-    return (zest_shortcut){apply(build, "llvm.copysign", ZEST_VALUES(result, x)), LLVMConstAllOnes(shaped_like(build->i1, x))};
+    LLVMValueRef large = fused(f, negated(f, natural_exp(f, negated(f, square))),
+                               polynomial(f, &far, t), real(f, 1));
+    LLVMValueRef result =
+        choose(build, is_within(f, x, 1), times(f, size, polynomial(f, &near, square)), large);
+    return (zest_shortcut){apply(build, "llvm.copysign", ZEST_VALUES(result, x))};
 }
 
-zest_shortcut zest_take_shortcut(zest_build *build, zest_math function, const LLVMValueRef *arguments) {
+zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
+                                 const LLVMValueRef *arguments) {
     LLVMValueRef x = arguments[0];
     bool is_double = is_kind(LLVMGetElementType(LLVMTypeOf(x)), LLVMDoubleTypeKind);
-    const formula *f = &(formula){build, LLVMTypeOf(x), shaped_like(is_double ? build->i64 : build->i32, x), is_double, is_double ? 52 : 23};
+    const formula *f =
+        &(formula){build, LLVMTypeOf(x), shaped_like(is_double ? build->i64 : build->i32, x),
+                   is_double, is_double ? 52 : 23};
     switch (function) {
-    case ZEST_MATH_exp: return (zest_shortcut){natural_exp(f, x), is_within(f, x, is_double ? 700 : 86)};
+    case ZEST_MATH_exp:
+        return (zest_shortcut){natural_exp(f, x), is_within(f, x, is_double ? 700 : 86)};
     case ZEST_MATH_exp2:
-    case ZEST_MATH_native_exp2: return (zest_shortcut){binary_exp(f, x, NULL), is_within(f, x, is_double ? 1020 : 125)};
+    case ZEST_MATH_native_exp2:
+        return (zest_shortcut){binary_exp(f, x, NULL), is_within(f, x, is_double ? 1020 : 125)};
     case ZEST_MATH_log: return logarithm(f, x, 1);
     case ZEST_MATH_log2:
     case ZEST_MATH_native_log2: return logarithm(f, x, M_LOG2El);

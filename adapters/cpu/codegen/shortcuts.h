@@ -6,9 +6,10 @@
 
 typedef struct zest_shortcut {
     LLVMValueRef result;
-    LLVMValueRef ordinary; /* the lanes where the result is right */
+    LLVMValueRef ordinary; /* the lanes where the result is right, or NULL for all */
 } zest_shortcut;
 
 /* The arguments are vectors of floats or doubles, and the processor has fused multiply-add.
  * The result is NULL for a function that has no shortcut. */
-zest_shortcut zest_take_shortcut(zest_build *build, zest_math function, const LLVMValueRef *arguments);
+zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
+                                 const LLVMValueRef *arguments);
