@@ -12,3 +12,16 @@ add_library(ze_idle SHARED idle_driver.c)
 target_link_libraries(ze_idle PRIVATE level_zero_headers)
 set_target_properties(ze_idle PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${ZEST_TEST_DIR})
 add_dependencies(benchmarks ze_idle)
+# The peers in CUDA C need nvcc. Their division and square root are as fast as icpx's default.
+zest_sycl_program(bench_gpu gpu.cpp)
+find_program(ZEST_NVCC nvcc PATHS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin NO_CMAKE_PATH)
+if(ZEST_NVCC)
+  foreach(name gpu histogram)
+    set(program ${ZEST_TEST_DIR}/bench_${name}_cuda)
+    add_custom_command(OUTPUT ${program} DEPENDS ${name}.cu gpu.hpp cuda_check.cuh VERBATIM
+      COMMAND ${ZEST_NVCC} -std=c++17 -O2 -arch=sm_90 -prec-div=false -prec-sqrt=false
+              ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${program})
+    add_custom_target(bench_${name}_cuda_program DEPENDS ${program})
+    add_dependencies(benchmarks bench_${name}_cuda_program)
+  endforeach()
+endif()

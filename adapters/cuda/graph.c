@@ -1,0 +1,109 @@
+#include "cuda/graph.h"
+
+#include "base/log.h"
+#include "cuda/issue.h"
+
+#include <stdlib.h>
+
+enum { MIN_COMMANDS = 2 };
+
+struct zest_graph {
+    CUgraph definition; /* it owns the nodes, which updates name */
+    CUgraphExec executable;
+    pthread_mutex_t launching;
+    CUgraphNode nodes[]; /* for each command; NULL unless it is a plain launch */
+};
+
+static ze_result_t record(zest_gpu *gpu, zest_run run, zest_graph *graph) {
+    CUresult status = zest_cuda.cuGraphCreate(&graph->definition, 0);
+    if (status != CUDA_SUCCESS) return zest_cuda_failure(status, "create a graph");
+    zest_cuda_sink sink = {gpu, .graph = graph->definition};
+    CUgraphNode *node = graph->nodes;
+    zest_run_each (command, run) {
+        ze_result_t result = zest_cuda_issue(&sink, command, (zest_cuda_report){0});
+        if (result != ZE_RESULT_SUCCESS) return result;
+        bool plain = command->kind == ZEST_COMMAND_LAUNCH &&
+                     zest_cuda_is_plain((const zest_launch *)command);
+        *node++ = plain ? sink.last : NULL;
+    }
+    return zest_cuda_check(zest_cuda.cuGraphInstantiate(&graph->executable, graph->definition, 0),
+                           "prepare a graph");
+}
+
+ze_result_t zest_cuda_graph_create(zest_device *device, zest_run run, zest_graph **out_graph) {
+    *out_graph = NULL;
+    size_t count = 0;
+    zest_run_each (command, run) {
+        count++;
+        /* CUDA's copy nodes stop short of 2 GB, and beside such a copy a launch costs nothing. */
+        if (command->kind == ZEST_COMMAND_COPY && ((const zest_copy *)command)->width > INT32_MAX)
+            return ZE_RESULT_SUCCESS;
+    }
+    if (count < MIN_COMMANDS) return ZE_RESULT_SUCCESS;
+    zest_graph *graph = calloc(1, sizeof *graph + count * sizeof *graph->nodes);
+    if (!graph) return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "no memory for a graph");
+    pthread_mutex_init(&graph->launching, NULL);
+    ZEST_GPU_ENTER(zest_gpu_of(device));
+    ze_result_t result = record(zest_gpu_of(device), run, graph);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_graph = graph;
+    else
+        zest_cuda_graph_destroy(device, graph);
+    return result;
+}
+
+static bool update_node(zest_graph *graph, CUgraphNode node, const zest_launch *launch) {
+    const zest_cuda_function *function;
+    if (!node || !zest_cuda_is_plain(launch) ||
+        zest_cuda_code_select(launch, &function) != ZE_RESULT_SUCCESS)
+        return false;
+    zest_cuda_parameters parameters;
+    zest_cuda_code_parameters(launch, &parameters);
+    void *values[] = {&parameters};
+    CUDA_KERNEL_NODE_PARAMS shape = zest_cuda_shape(launch, function->direct, values);
+    return zest_cuda.cuGraphExecKernelNodeSetParams(graph->executable, node, &shape) ==
+           CUDA_SUCCESS;
+}
+
+static bool update_in_place(zest_graph *graph, zest_run run) {
+    CUgraphNode *node = graph->nodes;
+    zest_run_each (command, run) {
+        if (command->changed && !update_node(graph, *node, (const zest_launch *)command))
+            return false;
+        node++;
+    }
+    return true;
+}
+
+ze_result_t zest_cuda_graph_update(zest_device *device, zest_run run, zest_graph **graph) {
+    if (!*graph) return ZE_RESULT_SUCCESS;
+    ZEST_GPU_ENTER(zest_gpu_of(device));
+    if (update_in_place(*graph, run)) return ZE_RESULT_SUCCESS;
+    zest_cuda_graph_destroy(device, *graph);
+    return zest_cuda_graph_create(device, run, graph);
+}
+
+void zest_cuda_graph_destroy(zest_device *device, zest_graph *graph) {
+    if (!graph) return;
+    ZEST_GPU_ENTER(zest_gpu_of(device));
+    if (graph->executable) zest_cuda.cuGraphExecDestroy(graph->executable);
+    if (graph->definition) zest_cuda.cuGraphDestroy(graph->definition);
+    pthread_mutex_destroy(&graph->launching);
+    free(graph);
+}
+
+ze_result_t zest_cuda_graph_replay(zest_cuda_sink *sink, const zest_replay *replay) {
+    zest_graph *graph = replay->graph;
+    if (graph) {
+        sink->after_chainable = false;
+        pthread_mutex_lock(&graph->launching);
+        CUresult status = zest_cuda.cuGraphLaunch(graph->executable, sink->stream);
+        pthread_mutex_unlock(&graph->launching);
+        return zest_cuda_check(status, "launch a graph");
+    }
+    zest_run_each (command, replay->run) {
+        ze_result_t result = zest_cuda_issue(sink, command, (zest_cuda_report){0});
+        if (result != ZE_RESULT_SUCCESS) return result;
+    }
+    return ZE_RESULT_SUCCESS;
+}
