@@ -29,8 +29,6 @@ static const zest_type *contain(const zest_unit *unit, zest_type *type, uint32_t
     if (part->culprit || part->depth >= ZEST_MAX_NESTING) return NULL;
     if (count > ZEST_MAX_OBJECT_BYTES / (part->size ? part->size : 1)) return NULL;
     if (part->depth >= type->depth) type->depth = part->depth + 1;
-    type->has_pointer |= part->has_pointer;
-    type->has_array |= part->has_array;
     /* Empty parts count too, and the sum saturates. */
     uint64_t added = at_most(count, INT32_MAX) * (part->scalar_count ? part->scalar_count : 1);
     type->scalar_count = at_most(type->scalar_count + added, INT32_MAX);
@@ -56,7 +54,6 @@ static bool lay_out_array(const zest_unit *unit, zest_type *type, uint64_t count
     type->count = count;
     type->size = part->size * count;
     type->alignment = part->alignment;
-    type->has_array = true;
     return true;
 }
 
@@ -105,7 +102,6 @@ static bool lay_out(zest_unit *unit, zest_type *type, const uint32_t *instructio
         type->opcode = SpvOpTypePointer;
         type->storage = (SpvStorageClass)second;
         type->element = third;
-        type->has_pointer = true;
         return true;
     case SpvOpTypeVector: return lay_out_vector(unit, type, third);
     case SpvOpTypeArray:

@@ -61,7 +61,7 @@ typedef struct zest_type {
     uint64_t size, scalar_count;
     uint32_t alignment, depth;
     size_t first_member;
-    bool has_pointer, has_array, is_bfloat;
+    bool is_bfloat;
 } zest_type;
 
 typedef struct zest_member {

@@ -63,21 +63,6 @@ static LLVMValueRef load_pointer(translator *t, LLVMValueRef address, unsigned a
     return in_space(t, load_argument(t, global, address, alignment), 0);
 }
 
-static void reload_pointers(translator *t, const zest_type *type, LLVMValueRef source,
-                            LLVMValueRef copy, uint64_t offset) {
-    if (!type->has_pointer) return;
-    if (type->opcode == SpvOpTypePointer) {
-        if (offset % 8 == 0)
-            store(t, load_pointer(t, byte_at(t, source, offset), 8), byte_at(t, copy, offset), 8);
-        return;
-    }
-    spend(t, type->count);
-    for (uint64_t i = 0, within; i < type->count; i++) {
-        const zest_type *part = zest_type_part(t->unit, type, i, &within);
-        reload_pointers(t, part, source, copy, offset + within);
-    }
-}
-
 static unsigned block_alignment(unsigned wanted) {
     return wanted < BLOCK_ALIGNMENT ? wanted : BLOCK_ALIGNMENT;
 }
@@ -97,11 +82,7 @@ static LLVMValueRef structure_argument(translator *t, LLVMValueRef block_start,
                                        zest_argument *argument, const zest_type *type) {
     unsigned alignment = zest_type_alignment(type, result_decorations(t));
     LLVMValueRef source = place_argument(t, block_start, argument, type->size, alignment);
-    LLVMValueRef copy = emit_copy(t, source, block_alignment(alignment), type, alignment);
-    /* With an array, the optimiser does better to index the block itself and drop the copy. */
-    if (!type->has_array && alignment >= 8 && t->target->global_space)
-        reload_pointers(t, type, source, copy, 0);
-    return copy;
+    return emit_copy(t, source, block_alignment(alignment), type, alignment);
 }
 
 static LLVMValueRef local_argument(translator *t, LLVMValueRef block_start, zest_argument *argument,

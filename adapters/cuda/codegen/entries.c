@@ -34,13 +34,15 @@ static void bound_group_size(const zest_lowering *lowering, LLVMValueRef entry) 
     }
 }
 
-/* The first work-item reports that the command before this kernel is complete. The test of the
- * other axes is assembly so that it stays behind the branch, where few work-items pay for it. */
+/* The first work-item reports that the command before this kernel is complete. Most of the test is
+ * assembly, so that it stays behind a branch that whole work-groups take together. */
 static void report_progress(const zest_lowering *lowering, LLVMValueRef entry,
                             LLVMValueRef parameters) {
     static const char code[] = "{\n"
                                ".reg .pred p; .reg .b32 a, b;\n"
-                               "mov.u32 a, %tid.y; mov.u32 b, %tid.z; or.b32 a, a, b;\n"
+                               "mov.u32 a, %tid.x;\n"
+                               "mov.u32 b, %tid.y; or.b32 a, a, b;\n"
+                               "mov.u32 b, %tid.z; or.b32 a, a, b;\n"
                                "mov.u32 b, %ctaid.y; or.b32 a, a, b;\n"
                                "mov.u32 b, %ctaid.z; or.b32 a, a, b;\n"
                                "setp.eq.u32 p, a, 0; setp.ne.and.u64 p, $0, 0, p;\n"
@@ -49,9 +51,8 @@ static void report_progress(const zest_lowering *lowering, LLVMValueRef entry,
     LLVMBuilderRef builder = lowering->builder;
     LLVMBasicBlockRef report = LLVMAppendBasicBlockInContext(lowering->context, entry, "");
     LLVMBasicBlockRef work = LLVMAppendBasicBlockInContext(lowering->context, entry, "");
-    LLVMValueRef ids = LLVMBuildOr(builder, zest_nvptx_register(lowering, "tid", 0),
-                                   zest_nvptx_register(lowering, "ctaid", 0), "");
-    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, ids, ""), report, work);
+    LLVMValueRef group = zest_nvptx_register(lowering, "ctaid", 0);
+    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, group, ""), report, work);
 
     LLVMPositionBuilderAtEnd(builder, report);
     LLVMValueRef progress =

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cuda/codegen/lowering.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -81,6 +82,7 @@ static ze_result_t lower_and_emit(job *work, zest_lowering *lowering) {
     bool batched = gains_from_batching(lowering);
     zest_nvptx_infer_global_pointers(lowering);
     zest_nvptx_order_atomics(lowering);
+    zest_nvptx_hasten_divisions(lowering);
     zest_nvptx_lower_primitives(lowering);
     result = zest_nvptx_link_libdevice(lowering);
     if (result != ZE_RESULT_SUCCESS) return result;
@@ -88,7 +90,7 @@ static ze_result_t lower_and_emit(job *work, zest_lowering *lowering) {
     result = zest_ir_verify(lowering->module);
     if (result != ZE_RESULT_SUCCESS) return result;
     result = zest_ir_run_passes(lowering->module,
-                                "always-inline,function(infer-address-spaces),default<O3>",
+                                "function(infer-address-spaces),always-inline,default<O3>",
                                 work->machine);
     return result == ZE_RESULT_SUCCESS ? emit(work, lowering) : result;
 }
@@ -122,6 +124,10 @@ static void register_target(void) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    /* GPU code is written for a compiler that unrolls boldly: it keeps arrays in registers and
+     * loads in flight. Only pipelines at O3, which the CPU does not use, read this option. */
+    const char *options[] = {"zest", "-unroll-threshold-aggressive=1200"};
+    LLVMParseCommandLineOptions(ZEST_COUNT(options), options, NULL);
 }
 
 /* PTX for one generation runs on all later ones, so only those that add what we use are named. */

@@ -50,6 +50,7 @@ LLVMValueRef zest_nvptx_lower_math(const zest_lowering *lowering, LLVMValueRef c
 /* The steps, in order. */
 void zest_nvptx_infer_global_pointers(const zest_lowering *lowering);
 void zest_nvptx_order_atomics(zest_lowering *lowering);
+void zest_nvptx_hasten_divisions(const zest_lowering *lowering);
 void zest_nvptx_lower_primitives(zest_lowering *lowering);
 ze_result_t zest_nvptx_link_libdevice(const zest_lowering *lowering);
 void zest_nvptx_add_entries(const zest_lowering *lowering, bool batched);

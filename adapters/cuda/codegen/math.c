@@ -1,4 +1,4 @@
-/* Math from NVIDIA's libdevice, which the build embeds so that users need no CUDA toolkit. */
+/* Math, mostly from NVIDIA's libdevice, which is embedded so that users need no CUDA toolkit. */
 #include "base/embed.h"
 #include "base/log.h"
 #include "cuda/codegen/lowering.h"
@@ -20,7 +20,7 @@ LLVMValueRef zest_nvptx_lower_math(const zest_lowering *lowering, LLVMValueRef c
     case ZEST_MATH_native_sin: return zest_nvptx_call(lowering, "sin.approx.ftz.f", *arguments);
     case ZEST_MATH_native_exp2: return zest_nvptx_call(lowering, "ex2.approx.ftz.f", *arguments);
     case ZEST_MATH_native_log2: return zest_nvptx_call(lowering, "lg2.approx.ftz.f", *arguments);
-    case ZEST_MATH_native_rsqrt: return zest_nvptx_call(lowering, "rsqrt.approx.f", *arguments);
+    case ZEST_MATH_native_rsqrt: return zest_nvptx_call(lowering, "rsqrt.approx.ftz.f", *arguments);
     default: break;
     }
     LLVMTypeRef type = LLVMTypeOf(call);
@@ -28,6 +28,39 @@ LLVMValueRef zest_nvptx_lower_math(const zest_lowering *lowering, LLVMValueRef c
     snprintf(name, sizeof name, "%s%s%s", prefix, zest_math_name(function),
              LLVMGetTypeKind(type) == LLVMFloatTypeKind ? "f" : "");
     return zest_ir_call(lowering->builder, name, type, arguments, LLVMGetNumArgOperands(call));
+}
+
+static LLVMValueRef divide(const zest_lowering *lowering, LLVMValueRef a, LLVMValueRef b) {
+    LLVMTypeRef type = LLVMTypeOf(a);
+    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
+        return zest_nvptx_call(lowering, "div.full", a, b);
+    LLVMBuilderRef builder = lowering->builder;
+    LLVMValueRef result = LLVMGetPoison(type);
+    for (unsigned i = 0; i < LLVMGetVectorSize(type); i++) {
+        LLVMValueRef index = zest_nvptx_i32(lowering, i);
+        LLVMValueRef part =
+            zest_nvptx_call(lowering, "div.full", LLVMBuildExtractElement(builder, a, index, ""),
+                            LLVMBuildExtractElement(builder, b, index, ""));
+        result = LLVMBuildInsertElement(builder, result, part, index, "");
+    }
+    return result;
+}
+
+/* A division that may go by the reciprocal, as icpx allows by default, need not be rounded
+ * correctly. Within 2 ulp it takes a third of the instructions. LLVM sees to cruder ones. */
+void zest_nvptx_hasten_divisions(const zest_lowering *lowering) {
+    for (LLVMValueRef each = zest_nvptx_next(lowering, NULL), next; each; each = next) {
+        next = zest_nvptx_next(lowering, each);
+        if (LLVMGetInstructionOpcode(each) != LLVMFDiv || LLVMIsConstant(LLVMGetOperand(each, 1)) ||
+            LLVMGetTypeKind(zest_ir_scalar_type(LLVMTypeOf(each))) != LLVMFloatTypeKind)
+            continue;
+        LLVMFastMathFlags flags = LLVMGetFastMathFlags(each);
+        if (!(flags & LLVMFastMathAllowReciprocal) || flags & LLVMFastMathApproxFunc) continue;
+        LLVMPositionBuilderBefore(lowering->builder, each);
+        LLVMReplaceAllUsesWith(each,
+                               divide(lowering, LLVMGetOperand(each, 0), LLVMGetOperand(each, 1)));
+        LLVMInstructionEraseFromParent(each);
+    }
 }
 
 static bool calls_libdevice(LLVMModuleRef module) {
