@@ -54,7 +54,7 @@ ze_result_t zest_cuda_graph_create(zest_device *device, zest_run run, zest_graph
 
 static bool update_node(zest_graph *graph, CUgraphNode node, const zest_launch *launch) {
     const zest_cuda_function *function;
-    if (!node || !zest_cuda_is_plain(launch) ||
+    if (!node || launch->header.kind != ZEST_COMMAND_LAUNCH || !zest_cuda_is_plain(launch) ||
         zest_cuda_code_select(launch, &function) != ZE_RESULT_SUCCESS)
         return false;
     zest_cuda_parameters parameters;
