@@ -102,7 +102,7 @@ static const char *find_gpus(zest_device ***out_devices) {
 uint32_t zest_gpu_discover(zest_device *const **out_devices) {
     static zest_device **devices;
     const char *problem = find_gpus(&devices);
-    if (problem) zest_log(ZEST_LOG_INFO, "no NVIDIA GPU: %s", problem);
+    if (problem) zest_log_reason("no NVIDIA GPU", problem);
     *out_devices = devices;
     return zest_gpu_count;
 }

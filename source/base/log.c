@@ -38,6 +38,11 @@ void zest_log_error(const char *format, ...) {
     publish(ZEST_LOG_ERROR, message);
 }
 
+void zest_log_reason(const char *subject, const char *reason) {
+    snprintf(last_error, sizeof last_error, "%s", reason);
+    zest_log(ZEST_LOG_INFO, "%s: %s", subject, reason);
+}
+
 const char *zest_last_error(void) {
     return last_error;
 }

@@ -19,6 +19,9 @@ __attribute__((format(printf, 2, 3))) void zest_log(zest_log_level level, const 
 #define zest_fail(code, ...) (zest_log_error(__VA_ARGS__), (code))
 __attribute__((cold, format(printf, 1, 2))) void zest_log_error(const char *format, ...);
 
+/* Keeps a reason that is no fault, such as absent hardware, as the last error. Logs it as info. */
+void zest_log_reason(const char *subject, const char *reason);
+
 /* This thread's last error, or "". Valid until its next. */
 const char *zest_last_error(void);
 
