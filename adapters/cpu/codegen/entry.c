@@ -43,6 +43,7 @@ static void begin_function(entry *at, LLVMTypeRef result, LLVMTypeRef *types, si
                                    LLVMFunctionType(result, types, count, false));
     zest_ir_add_attribute(at->function, LLVMAttributeFunctionIndex, "nounwind", 0);
     zest_ir_add_attribute(at->function, 1, "noalias", 0);
+    zest_ir_add_attribute(at->function, 1, "align", _Alignof(zest_cpu_launch));
     zest_ir_add_attribute(at->function, 1, "dereferenceable", sizeof(zest_cpu_launch));
     LLVMAddTargetDependentFunctionAttr(at->function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(at->function, "probe-stack", "inline-asm");
@@ -204,6 +205,7 @@ static void add_run_function(entry *at, uint32_t argument_bytes) {
     at->arguments[ZEST_PARAMETER_SHARED] = LLVMGetParam(at->function, 5);
     at->arguments[ZEST_PARAMETER_ARGUMENTS] = LLVMGetParam(at->function, 1);
     zest_ir_add_attribute(at->function, 2, "noalias", 0);
+    zest_ir_add_attribute(at->function, 2, "align", ZEST_ARGUMENT_ALIGNMENT);
     if (argument_bytes) zest_ir_add_attribute(at->function, 2, "dereferenceable", argument_bytes);
     zest_ir_add_attribute(at->function, 5, "noalias", 0);
     zest_ir_add_attribute(at->function, 5, "align", ZEST_LOCAL_ALIGNMENT);

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { MAX_RECOMPUTED = 8, MAX_CLONED_REGIONS = 48 };
+/* Much of a scalar expression is the same for all gangs, and is hoisted out of their loop. */
+enum { RECOMPUTE_BUDGET = 40, VECTOR_COST = 6, MAX_CLONED_REGIONS = 48 };
 
 typedef struct region_block {
     LLVMBasicBlockRef source;
@@ -92,13 +93,19 @@ static bool is_recomputable(LLVMValueRef value, int *budget) {
     default:
         if (!zest_is_constant_load(value)) return false;
     }
-    if (--*budget < 0) return false;
+    if ((*budget -= is_vector(value) ? VECTOR_COST : 1) < 0) return false;
     for (unsigned i = 0; i < zest_operand_count(value); i++) {
         LLVMValueRef operand = LLVMGetOperand(value, i);
         if ((!is_vector(value) || is_vector(operand)) && !is_recomputable(operand, budget))
             return false;
     }
     return true;
+}
+
+/* Such addresses share one base, and their offsets cost nothing. */
+static bool is_at_fixed_offset(LLVMValueRef value) {
+    return LLVMIsAGetElementPtrInst(value) && LLVMGetNumOperands(value) == 2 &&
+           LLVMIsConstant(LLVMGetOperand(value, 1));
 }
 
 static LLVMValueRef first_after_phis(LLVMValueRef instruction) {
@@ -130,7 +137,7 @@ static LLVMValueRef bring_back(splitter *at, LLVMValueRef value, region_block *b
                                uint64_t *offset) {
     zest_build *build = at->build;
     if (block->copy_of == value) return block->copy;
-    bool recomputes = is_recomputable(value, &(int){MAX_RECOMPUTED});
+    bool recomputes = is_at_fixed_offset(value) || is_recomputable(value, &(int){RECOMPUTE_BUDGET});
     if (!recomputes && !*offset) *offset = spill(at, value);
     LLVMPositionBuilderBefore(build->ir, first_after_phis(LLVMGetFirstInstruction(block->source)));
     block->copy_of = value;

@@ -197,6 +197,7 @@ static void state_what_is_known(zest_build *build, LLVMValueRef kernel,
                                 const zest_kernel_info *info) {
     zest_ir_add_attribute(kernel, 1, "noalias", 0);
     zest_ir_add_attribute(kernel, 1, "readonly", 0);
+    zest_ir_add_attribute(kernel, 1, "align", ZEST_ARGUMENT_ALIGNMENT);
     if (info->argument_bytes)
         zest_ir_add_attribute(kernel, 1, "dereferenceable", info->argument_bytes);
     for (LLVMValueRef function = LLVMGetFirstFunction(build->module); function;

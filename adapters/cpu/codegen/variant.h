@@ -9,6 +9,7 @@
 enum {
     ZEST_MAX_LANES = 64,
     ZEST_MAX_ROWS = 4,
+    ZEST_ARGUMENT_ALIGNMENT = 16,
     ZEST_LOCAL_ALIGNMENT = 128,
     ZEST_FRAME_ALIGNMENT = 128,
     ZEST_SHARED_BYTES = 128, /* precede a work-group's frames, for its collectives */
