@@ -27,9 +27,9 @@ function(zest_kernel name source)
     add_custom_command(OUTPUT ${module} DEPENDS ${source} VERBATIM
       COMMAND ${ZEST_SPIRV_AS} --target-env spv1.4 ${source} -o ${module})
   else()
-    add_custom_command(OUTPUT ${module} DEPENDS ${source} VERBATIM
+    add_custom_command(OUTPUT ${module} DEPENDS ${source} DEPFILE ${module}.d VERBATIM
       COMMAND ${ZEST_CLANG} -c -emit-llvm --target=spir64 -cl-std=CL2.0 -O2 ${ARGN} ${source}
-              -o ${module}.bc
+              -MD -MF ${module}.d -MT ${module} -o ${module}.bc
       COMMAND ${ZEST_LLVM_SPIRV} --spirv-ext=+all,-SPV_KHR_untyped_pointers ${module}.bc -o ${module})
   endif()
   add_custom_target(kernel_${name} DEPENDS ${module})

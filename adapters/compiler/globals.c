@@ -20,8 +20,7 @@ static bool locate(const zest_locator *base, uint32_t id, uint64_t *out_address)
         return true;
     }
     bool is_address;
-    if (!zest_linker_place(locator->program, symbol, out_address, &is_address))
-        return locator->program->missing_import; /* linking may yet give it a place */
+    if (!zest_linker_place(locator->program, symbol, out_address, &is_address)) return false;
     if (!is_address) *out_address += locator->address;
     return true;
 }

@@ -76,8 +76,8 @@ ze_result_t zest_program_kernel_info(zest_program *program, size_t kernel,
 
 /* Device globals lie in one block of device memory, aligned to 256 bytes, which all the kernels
  * of a program share. The driver allocates it and fills it with the image made for its address.
- * Programs that link to this one later reach its globals at that address. Linking changes the image
- * only if an initialiser holds the address of an imported variable. */
+ * Programs that link to this one later reach its globals at that address. The image needs a linked
+ * program, and the images of those whose variables its initialisers point to. */
 size_t zest_program_globals_size(const zest_program *program);
 ze_result_t zest_program_globals_image(const zest_program *program, uint64_t address, void *image);
 bool zest_program_find_global(const zest_program *program, const char *name, size_t *out_offset,

@@ -167,23 +167,6 @@ ze_result_t zest_module_destroy(zest_module *module) {
     return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t link_modules(uint32_t count, zest_module **modules) {
-    ZEST_ARRAY(zest_program *) programs = {0};
-    if (!zest_array_reserve(&programs, count)) return zest_out_of_memory();
-    for (uint32_t i = 0; i < count; i++)
-        if (modules[i]->program && (missing_import(modules[i]) || zest_imitate_exports(modules[i])))
-            programs.items[programs.count++] = modules[i]->program;
-    ze_result_t result = zest_program_link(programs.items, programs.count);
-    free(programs.items);
-    for (uint32_t i = 0; i < count && result == ZE_RESULT_SUCCESS; i++)
-        result = require_linked(modules[i], ZE_RESULT_ERROR_MODULE_LINK_FAILURE);
-    return result;
-}
-
-ze_result_t zest_module_link(uint32_t count, zest_module **modules, zest_build_log **out_log) {
-    return give_log(link_modules(count, modules), out_log);
-}
-
 static ze_result_t place_globals_locked(zest_module *module) {
     size_t size = zest_program_globals_size(module->program);
     if (module->globals || size == 0) return ZE_RESULT_SUCCESS;
@@ -198,6 +181,38 @@ static ze_result_t place_globals_locked(zest_module *module) {
     if (result == ZE_RESULT_SUCCESS) module->globals = globals;
     else zest_memory_release(device->driver, globals);
     return result;
+}
+
+static ze_result_t place_globals(zest_module *module) {
+    pthread_mutex_lock(&module->lock);
+    ze_result_t result = place_globals_locked(module);
+    pthread_mutex_unlock(&module->lock);
+    return result;
+}
+
+/* A module reaches the variables that it imports by their addresses. */
+static ze_result_t place_linked_globals(uint32_t count, zest_module **modules) {
+    for (uint32_t i = 0; i < count; i++)
+        if (modules[i]->program && !missing_import(modules[i])) ZEST_TRY(place_globals(modules[i]));
+    return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t link_modules(uint32_t count, zest_module **modules) {
+    ZEST_TRY(place_linked_globals(count, modules));
+    ZEST_ARRAY(zest_program *) programs = {0};
+    if (!zest_array_reserve(&programs, count)) return zest_out_of_memory();
+    for (uint32_t i = 0; i < count; i++)
+        if (modules[i]->program && (missing_import(modules[i]) || zest_imitate_exports(modules[i])))
+            programs.items[programs.count++] = modules[i]->program;
+    ze_result_t result = zest_program_link(programs.items, programs.count);
+    free(programs.items);
+    for (uint32_t i = 0; i < count && result == ZE_RESULT_SUCCESS; i++)
+        result = require_linked(modules[i], ZE_RESULT_ERROR_MODULE_LINK_FAILURE);
+    return result == ZE_RESULT_SUCCESS ? place_linked_globals(count, modules) : result;
+}
+
+ze_result_t zest_module_link(uint32_t count, zest_module **modules, zest_build_log **out_log) {
+    return give_log(link_modules(count, modules), out_log);
 }
 
 static ze_result_t compile_locked(zest_module *module, size_t kernel) {
@@ -256,10 +271,7 @@ ze_result_t zest_module_get_global(zest_module *module, const char *name, size_t
     size_t offset, size;
     if (!module->program || !zest_program_find_global(module->program, name, &offset, &size))
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the module has no global %s", name);
-    pthread_mutex_lock(&module->lock);
-    ze_result_t result = place_globals_locked(module);
-    pthread_mutex_unlock(&module->lock);
-    ZEST_TRY(result);
+    ZEST_TRY(place_globals(module));
     if (out_size) *out_size = size;
     if (out_pointer) *out_pointer = (char *)module->globals + offset;
     return ZE_RESULT_SUCCESS;

@@ -217,9 +217,8 @@ static ze_result_t translate(translator *t, size_t index) {
     ze_result_t result = try_kernel(t, kernel->function);
     LLVMDisposeBuilder(t->builder);
     if (result == ZE_RESULT_SUCCESS) result = zest_ir_verify(t->module);
-    if (result == ZE_RESULT_SUCCESS) return result;
-    LLVMDisposeModule(t->module);
-    return zest_fail(result, "%s (in the kernel %s)", zest_last_error(), kernel->name);
+    if (result != ZE_RESULT_SUCCESS) LLVMDisposeModule(t->module);
+    return result;
 }
 
 ze_result_t zest_translate_kernel(zest_program *program, size_t kernel, const zest_target *target,

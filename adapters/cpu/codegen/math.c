@@ -3,6 +3,7 @@
 #include "cpu/codegen/host.h"
 #include "cpu/codegen/shortcuts.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* SLEEF's name and error bound, in tenths of an ulp: the loosest that OpenCL allows. */
@@ -98,11 +99,60 @@ static LLVMValueRef reciprocal_root(zest_build *build, LLVMValueRef x) {
     return zest_build_concatenate(build, parts, lanes_of(x) / 16);
 }
 
+/* SLEEF's remainders need a quotient within range. Reducing by even multiples of y gets there. */
+static LLVMValueRef reduce_dividend(zest_build *build, LLVMValueRef x, LLVMValueRef y) {
+    LLVMTypeRef type = LLVMTypeOf(x);
+    double step = is_kind(LLVMGetElementType(type), LLVMFloatTypeKind) ? 0x1p100 : 0x1p900;
+    LLVMValueRef large = operate(build, LLVMFMul, y, zest_ir_real(type, step));
+    LLVMValueRef larger = operate(build, LLVMFMul, large, zest_ir_real(type, step));
+    LLVMValueRef far = LLVMBuildFCmp(build->ir, LLVMRealOGT, apply(build, "llvm.fabs", &x, 1),
+                                     apply(build, "llvm.fabs", &large, 1), "");
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), slow = zest_build_block(build),
+                      after = zest_build_block(build);
+    LLVMValueRef any =
+        LLVMBuildFreeze(build->ir, apply(build, "llvm.vector.reduce.or", &far, 1), "");
+    zest_build_likely_branch(build, LLVMBuildNot(build->ir, any, ""), after, slow);
+    zest_build_enter(build, slow);
+    LLVMValueRef reduced = call_by_registers(build, ZEST_MATH_fmod, ZEST_VALUES(x, larger));
+    reduced = call_by_registers(build, ZEST_MATH_fmod, ZEST_VALUES(reduced, large));
+    LLVMBuildBr(build->ir, after);
+    zest_build_enter(build, after);
+    LLVMValueRef result = zest_build_phi(build, x, before);
+    LLVMAddIncoming(result, &reduced, &slow, 1);
+    return result;
+}
+
+/* SLEEF overflows too early in these, so a large x is halved, or replaced by half its root. */
+static LLVMValueRef call_for_whole_range(zest_build *build, zest_math function, LLVMValueRef x) {
+    LLVMTypeRef type = LLVMTypeOf(x);
+    bool exponential = function == ZEST_MATH_sinh || function == ZEST_MATH_cosh;
+    LLVMValueRef size = apply(build, "llvm.fabs", &x, 1), two = zest_ir_real(type, 2);
+    LLVMValueRef large = LLVMBuildFCmp(build->ir, LLVMRealOGT, size,
+                                       zest_ir_real(type, exponential ? 64 : 0x1p60), "");
+    LLVMValueRef smaller = x;
+    if (function == ZEST_MATH_asinh || function == ZEST_MATH_acosh)
+        smaller =
+            apply(build, "llvm.copysign", ZEST_VALUES(apply(build, "llvm.sqrt", &size, 1), x));
+    LLVMValueRef argument = choose(build, large, operate(build, LLVMFDiv, smaller, two), x);
+    LLVMValueRef result = call_by_registers(build, function, &argument, 1);
+    LLVMValueRef grown =
+        function == ZEST_MATH_log1p ? result : operate(build, LLVMFMul, result, two);
+    LLVMValueRef ln2 = apply(build, "llvm.copysign", ZEST_VALUES(zest_ir_real(type, M_LN2), x));
+    grown = exponential ? operate(build, LLVMFMul, grown, apply(build, "llvm.fabs", &result, 1))
+                        : operate(build, LLVMFAdd, grown, ln2);
+    return choose(build, large, grown, result);
+}
+
 /* Stray values in the other lanes could send a routine down its slow path. */
 static LLVMValueRef call_for_lanes(zest_build *build, zest_math function, LLVMValueRef *arguments,
                                    unsigned count, LLVMValueRef mask) {
     for (unsigned i = 0; i < count; i++)
         arguments[i] = choose(build, mask, arguments[i], zest_ir_real(LLVMTypeOf(arguments[i]), 1));
+    if (function == ZEST_MATH_asinh || function == ZEST_MATH_acosh || function == ZEST_MATH_sinh ||
+        function == ZEST_MATH_cosh || function == ZEST_MATH_log1p)
+        return call_for_whole_range(build, function, arguments[0]);
+    if (function == ZEST_MATH_fmod || function == ZEST_MATH_remainder)
+        arguments[0] = reduce_dividend(build, arguments[0], arguments[1]);
     return call_by_registers(build, function, arguments, count);
 }
 
