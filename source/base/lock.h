@@ -28,25 +28,35 @@ void zest_locks_prepare(void);
 
 void zest_lock_acquire_slowly(zest_lock *lock);
 
-static inline void zest_lock_acquire(zest_lock *lock) {
+/* Takes the lock only if it leans towards this thread, and gives the seat to leave; else NULL. */
+static inline _Atomic bool *zest_lock_try_biased(zest_lock *lock) {
     uintptr_t favourite = atomic_load_explicit(&lock->favourite, memory_order_relaxed);
     uintptr_t seat = favourite ^ (uintptr_t)__builtin_thread_pointer();
-    if (__builtin_expect(seat < ZEST_LOCK_SEATS, 1)) {
-        atomic_store_explicit(&lock->taken[seat], true, memory_order_relaxed);
-        atomic_signal_fence(memory_order_seq_cst); /* the other side supplies the real fence */
-        if (__builtin_expect(
-                atomic_load_explicit(&lock->favourite, memory_order_acquire) == favourite, 1)) {
-            lock->held_seat = &lock->taken[seat];
-            return;
-        }
-        atomic_store_explicit(&lock->taken[seat], false, memory_order_release);
-    }
-    zest_lock_acquire_slowly(lock);
+    if (__builtin_expect(seat >= ZEST_LOCK_SEATS, 0)) return NULL;
+    atomic_store_explicit(&lock->taken[seat], true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* the other side supplies the real fence */
+    if (__builtin_expect(atomic_load_explicit(&lock->favourite, memory_order_acquire) == favourite,
+                         1))
+        return &lock->taken[seat];
+    atomic_store_explicit(&lock->taken[seat], false, memory_order_release);
+    return NULL;
+}
+
+static inline void zest_lock_leave(_Atomic bool *seat) {
+    atomic_store_explicit(seat, false, memory_order_release);
+}
+
+static inline void zest_lock_acquire(zest_lock *lock) {
+    _Atomic bool *seat = zest_lock_try_biased(lock);
+    if (__builtin_expect(seat != NULL, 1))
+        lock->held_seat = seat;
+    else
+        zest_lock_acquire_slowly(lock);
 }
 
 static inline void zest_lock_release(zest_lock *lock) {
     if (__builtin_expect(lock->held_seat != NULL, 1))
-        atomic_store_explicit(lock->held_seat, false, memory_order_release);
+        zest_lock_leave(lock->held_seat);
     else
         pthread_mutex_unlock(&lock->mutex);
 }

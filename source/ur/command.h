@@ -58,6 +58,11 @@ typedef struct zest_cleanup {
     void *data;
 } zest_cleanup;
 
+typedef struct zest_buffer_use {
+    ur_mem_handle_t buffer;
+    bool writes;
+} zest_buffer_use;
+
 /* What one call of the API asks of a queue or graph. */
 typedef struct zest_work {
     ur_command_t type;
@@ -84,3 +89,7 @@ size_t zest_command_payload_size(const zest_command *command);
 
 /* A description like `command` that points into `payload` instead. */
 zest_command zest_command_copy(const zest_command *command, void *payload);
+
+static inline size_t zest_whole_words(size_t bytes) {
+    return (bytes + 7) & ~(size_t)7;
+}

@@ -23,7 +23,8 @@ typedef struct ur_context_handle_t_ {
     zest_lane *_Atomic lanes; /* only grows, so it can be walked without a lock */
     pthread_mutex_t mutex;    /* guards what follows, and is the last lock to be taken */
     ZEST_ARRAY(zest_cleanup) deleters;
-    ZEST_ARRAY(struct zest_spare_list) spare_lists;
+    struct zest_list *spare_lists;
+    uint32_t spare_list_count;
 } zest_context;
 
 /* Whether the device, or one of its parents, is among the context's. */

@@ -20,6 +20,9 @@ ur_result_t zest_context_mark(zest_context *context, zest_marks *marks);
 bool zest_mark_is_reached(zest_mark mark);
 ur_result_t zest_mark_wait(zest_mark mark);
 
+/* Gives every batch to the driver. */
+void zest_context_flush(zest_context *context);
+
 /* Waits for the work submitted so far. */
 ur_result_t zest_context_finish(zest_context *context);
 

@@ -13,3 +13,12 @@ ur_result_t zest_queue_submit(ur_queue_handle_t queue, const zest_work *work);
 
 /* The same, and then waits for the work. */
 ur_result_t zest_queue_submit_and_wait(ur_queue_handle_t queue, const zest_work *work);
+
+/* `manner` is of zest_manner, and `after` is one more event to wait for, with a lane, or NULL. */
+ur_result_t zest_queue_submit_as(ur_queue_handle_t queue, const zest_work *work, uint32_t manner,
+                                 ur_event_handle_t after);
+
+/* The same, but first brings these buffers to the queue's device. */
+ur_result_t zest_queue_submit_using(ur_queue_handle_t queue, const zest_work *work, uint32_t manner,
+                                    ur_event_handle_t after, const zest_buffer_use *uses,
+                                    size_t use_count);

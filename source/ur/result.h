@@ -32,7 +32,15 @@ static inline ur_result_t zest_translate(ze_result_t result, const char *functio
     return zest_level_zero_failed(result, function);
 }
 
+/* For steps that all run although one fails. */
+static inline void zest_keep_first(ur_result_t *first, ur_result_t result) {
+    if (!*first) *first = result;
+}
+
 /* The code behind this thread's last Level Zero failure. */
 ze_result_t zest_last_level_zero_result(void);
 
 bool zest_driver_is_gone(void);
+
+/* Call once Level Zero has started. Messages then include `driver`'s own, unless it is NULL. */
+void zest_results_start(ze_driver_handle_t driver);

@@ -3,11 +3,6 @@
 
 #include "ur/context.h"
 
-typedef struct zest_buffer_use {
-    ur_mem_handle_t buffer;
-    bool writes;
-} zest_buffer_use;
-
 /* What a node has besides its work. */
 typedef struct zest_node_links {
     uint32_t dependency_count;

@@ -21,7 +21,7 @@ inline ur_result_t zest_request_submit(zest_request *request, const zest_command
                                        size_t count) {
     request->work.commands = commands;
     request->work.command_count = (uint32_t)count;
-    if (!request->queue) return zest_graph_add(request->graph, &request->work, request->links);
+    if (request->graph) return zest_graph_add(request->graph, &request->work, request->links);
     return request->blocking ? zest_queue_submit_and_wait(request->queue, &request->work)
                              : zest_queue_submit(request->queue, &request->work);
 }

@@ -1,0 +1,158 @@
+#include "ur/queue/batch.h"
+
+#include "ur/kernel/binding.h"
+#include "ur/list.h"
+#include "ur/queue/flusher.h"
+#include "ur/queue/pool.h"
+#include "ur/result.h"
+
+#include <stdlib.h>
+
+/* On Intel's driver, a list costs about three immediate appends to submit, and then each launch
+ * costs a fifth of one. Batches grow while earlier ones queue up, so that a few lists suffice. */
+enum {
+    FEWEST_FOR_A_LIST = 4,
+    FIRST_SIZE = 64,
+    LARGEST_SIZE = 512,
+    MAX_RUNNING = 32,
+    PAYLOAD_BYTES = 128 << 10,
+    BUSY_DEPTH = 2, /* with less unfinished work than this, a program is waiting for each piece */
+    MAX_PATIENCE = 64, /* an idle engine is asked again after at most this much work */
+};
+
+typedef struct entry {
+    zest_command command;
+    zest_event *event; /* retained, or NULL */
+} entry;
+
+typedef struct zest_batch {
+    zest_watch watch;
+    uint32_t count, limit;
+    size_t payload_used;
+    entry entries[LARGEST_SIZE];
+    _Alignas(8) char payload[PAYLOAD_BYTES];
+} zest_batch;
+
+void zest_batch_configure(zest_lane *lane, zest_batching batching) {
+    zest_batch_flush(lane);
+    lane->batching = batching;
+    lane->patience = 0;
+    lane->direct_until = batching == ZEST_BATCH_NEVER ? UINT64_MAX : 0;
+}
+
+/* A copy is left out since, in a regular list, it would pin the host memory that it names. */
+static bool can_gather(const zest_lane *lane, const zest_work *work) {
+    if (work->command_count != 1) return !work->command_count && lane->first_pending;
+    const zest_command *command = work->commands;
+    return command->kind == ZEST_COMMAND_LAUNCH ? !command->launch->binding->exposed
+                                                : command->kind == ZEST_COMMAND_FILL;
+}
+
+static bool decline(zest_lane *lane) {
+    zest_batch_flush(lane);
+    if (lane->batching == ZEST_BATCH_ALWAYS) return false;
+    if (lane->patience < MAX_PATIENCE) lane->patience = lane->patience ? 2 * lane->patience : 1;
+    lane->direct_until = lane->position + lane->patience;
+    return false;
+}
+
+static bool is_worth_waiting(zest_lane *lane) {
+    return lane->batching == ZEST_BATCH_ALWAYS || !zest_lane_poll_locked(lane);
+}
+
+static bool open_batch(zest_lane *lane) {
+    if (!lane->batch) {
+        lane->batch = malloc(sizeof *lane->batch);
+        if (!lane->batch) return false;
+        lane->batch->watch = (zest_watch){lane};
+    }
+    uint32_t limit = FIRST_SIZE * (1 + lane->batches_running / 2);
+    lane->batch->limit = limit < LARGEST_SIZE ? limit : LARGEST_SIZE;
+    lane->batch->count = 0;
+    lane->batch->payload_used = 0;
+    lane->patience = 0;
+    return zest_flusher_watch(&lane->batch->watch);
+}
+
+bool zest_batch_admits(zest_lane *lane, const zest_work *work, uint32_t manner) {
+    zest_batch *batch = lane->batch;
+    if ((manner & ZEST_AT_ONCE) || (lane->batching == ZEST_BATCH_IF_BUSY && !lane->first_pending &&
+                                    lane->position - lane->completed < BUSY_DEPTH)) {
+        zest_batch_flush(lane);
+        return false;
+    }
+    if (!can_gather(lane, work) || !is_worth_waiting(lane)) return decline(lane);
+
+    size_t size = work->command_count ? zest_command_payload_size(work->commands) : 0;
+    if (lane->first_pending) {
+        if (batch->count < batch->limit && size <= PAYLOAD_BYTES - batch->payload_used) return true;
+        zest_batch_submit(lane);
+    }
+    if (size > PAYLOAD_BYTES || lane->batches_running >= MAX_RUNNING || !open_batch(lane))
+        return decline(lane);
+    return true;
+}
+
+void zest_batch_add(zest_lane *lane, const zest_command *command, zest_event *event) {
+    zest_batch *batch = lane->batch;
+    if (event) atomic_init(&event->handle.references, 2);
+    batch->entries[batch->count++] =
+        (entry){zest_command_copy(command, batch->payload + batch->payload_used), event};
+    batch->payload_used += zest_command_payload_size(command);
+    if (batch->count > 1) return;
+    lane->first_pending = lane->position + 1;
+    zest_flusher_wake();
+}
+
+static void count_finished(void *lane) {
+    ((zest_lane *)lane)->batches_running--;
+}
+
+static ur_result_t submit_as_list(zest_lane *lane) {
+    zest_batch *batch = lane->batch;
+    if (!zest_array_reserve(&lane->holds, 2)) return zest_out_of_memory();
+    zest_list *list;
+    ZEST_TRY(zest_list_take(lane->context, lane->engine.device, lane->engine.group, false, &list));
+    ur_result_t result = UR_RESULT_SUCCESS;
+    for (const entry *next = batch->entries; !result && next < batch->entries + batch->count;
+         next++)
+        result = zest_command_append(&next->command, list->device, list->ze,
+                                     &(zest_sync){next->event ? next->event->ze : NULL});
+    if (!result) result = ZEST_ZE(zeCommandListClose, list->ze);
+    lane->batches_running++;
+    zest_lane_hold(lane, lane->position, (zest_cleanup){zest_list_return, list});
+    zest_lane_hold(lane, lane->position, (zest_cleanup){count_finished, lane});
+    if (lane->batches_running >= FEWEST_FOR_A_LIST) lane->is_cluttered = true;
+    return result
+               ?: zest_lane_append(lane, &(zest_command){ZEST_COMMAND_LIST, .list = list->ze},
+                                   NULL);
+}
+
+void zest_batch_submit(zest_lane *lane) {
+    zest_batch *batch = lane->batch;
+    entry *end = batch->entries + batch->count;
+    for (entry *next = batch->entries; next < end; next++) {
+        if (!next->event || zest_handle_references(&next->event->handle) > 1) continue;
+        zest_pool_release(next->event); /* nobody is left to look at it */
+        next->event = NULL;
+    }
+
+    bool is_submitted = batch->count >= FEWEST_FOR_A_LIST && !submit_as_list(lane);
+    ur_result_t failure = UR_RESULT_SUCCESS;
+    for (entry *next = batch->entries; next < end; next++) {
+        if (!is_submitted && !failure)
+            failure = zest_lane_append(lane, &next->command, next->event);
+        if (!next->event) continue;
+        next->event->needs_reset = !failure;
+        if (failure) next->event->failure = failure;
+        zest_pool_release(next->event);
+    }
+    if (failure) lane->error = failure;
+    lane->waits.count = 0;
+    atomic_store_explicit(&lane->first_pending, 0, memory_order_release);
+}
+
+void zest_batch_destroy(zest_lane *lane) {
+    if (lane->batch) zest_flusher_forget(&lane->batch->watch);
+    free(lane->batch);
+}
