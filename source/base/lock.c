@@ -56,7 +56,7 @@ static int find_seat(zest_lock *lock, uintptr_t thread) {
     return -1;
 }
 
-void zest_lock_acquire_slowly(zest_lock *lock) {
+__attribute__((noinline)) void zest_lock_acquire_slowly(zest_lock *lock) {
     uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
     pthread_mutex_lock(&lock->mutex);
     uintptr_t favourite = atomic_load_explicit(&lock->favourite, memory_order_relaxed);

@@ -17,7 +17,7 @@ __attribute__((format(printf, 2, 3))) void zest_log(zest_log_level level, const 
  *     return zest_fail(UR_RESULT_ERROR_INVALID_SIZE, "the pattern has %zu bytes", size);
  * The arguments may include zest_last_error(). */
 #define zest_fail(code, ...) (zest_log_error(__VA_ARGS__), (code))
-__attribute__((cold, format(printf, 1, 2))) void zest_log_error(const char *format, ...);
+__attribute__((cold, noinline, format(printf, 1, 2))) void zest_log_error(const char *format, ...);
 
 /* Keeps a reason that is no fault, such as absent hardware, as the last error. Logs it as info. */
 void zest_log_reason(const char *subject, const char *reason);

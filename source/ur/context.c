@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-static ur_result_t destroy(zest_context *context) {
+__attribute__((noinline)) static ur_result_t destroy(zest_context *context) {
     zest_array_each (deleter, &context->deleters) deleter->function(deleter->data);
     zest_lists_destroy(context);
     zest_usm_destroy(context->usm);

@@ -25,7 +25,8 @@
 
 #define zest_out_of_memory() zest_fail(UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "out of host memory")
 
-__attribute__((cold)) ur_result_t zest_level_zero_failed(ze_result_t result, const char *function);
+__attribute__((cold, noinline)) ur_result_t zest_level_zero_failed(ze_result_t result,
+                                                                   const char *function);
 
 static inline ur_result_t zest_translate(ze_result_t result, const char *function) {
     if (ZEST_LIKELY(result == ZE_RESULT_SUCCESS)) return UR_RESULT_SUCCESS;

@@ -188,7 +188,8 @@ static inline ur_result_t bind(zest_binding *binding, const zest_launch *launch)
     return bind_shape(binding, shape);
 }
 
-ur_result_t zest_launch_cooperative_limit(const zest_launch *launch, uint32_t *out_limit) {
+__attribute__((noinline)) ur_result_t zest_launch_cooperative_limit(const zest_launch *launch,
+                                                                    uint32_t *out_limit) {
     zest_binding *binding = launch->binding;
     zest_lock_acquire(&binding->lock);
     ur_result_t result = bind(binding, launch);

@@ -49,7 +49,8 @@ ur_result_t zest_lane_append(zest_lane *lane, const zest_command *command, zest_
 }
 
 /* An event times one plain append, so anything more needs a marker to time its start. */
-static ur_result_t append_start(zest_lane *lane, const zest_work *work, zest_event *event) {
+__attribute__((noinline)) static ur_result_t append_start(zest_lane *lane, const zest_work *work,
+                                                          zest_event *event) {
     bool is_plain = work->command_count <= 1 && lane->engine.origin != ZEST_IMPORTED_QUEUE &&
                     (!work->command_count || work->commands->kind != ZEST_COMMAND_LIST);
     if (is_plain) return UR_RESULT_SUCCESS;

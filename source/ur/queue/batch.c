@@ -15,6 +15,7 @@ enum {
     FIRST_SIZE = 64,
     LARGEST_SIZE = 512,
     MAX_RUNNING = 32,
+    POLL_INTERVAL = 48, /* asking Intel's driver about a busy engine costs a system call */
     PAYLOAD_BYTES = 128 << 10,
     BUSY_DEPTH = 2, /* with less unfinished work than this, a program is waiting for each piece */
     MAX_PATIENCE = 64, /* an idle engine is asked again after at most this much work */
@@ -57,6 +58,7 @@ static bool decline(zest_lane *lane) {
 }
 
 static bool is_worth_waiting(zest_lane *lane) {
+    if (lane->first_pending && lane->batch->count % POLL_INTERVAL != POLL_INTERVAL - 1) return true;
     return lane->batching == ZEST_BATCH_ALWAYS || !zest_lane_poll_locked(lane);
 }
 
@@ -74,7 +76,8 @@ static bool open_batch(zest_lane *lane) {
     return zest_flusher_watch(&lane->batch->watch);
 }
 
-bool zest_batch_admits(zest_lane *lane, const zest_work *work, uint32_t manner) {
+__attribute__((noinline)) bool zest_batch_admits(zest_lane *lane, const zest_work *work,
+                                                 uint32_t manner) {
     zest_batch *batch = lane->batch;
     if ((manner & ZEST_AT_ONCE) || (lane->batching == ZEST_BATCH_IF_BUSY && !lane->first_pending &&
                                     lane->position - lane->completed < BUSY_DEPTH)) {
@@ -93,7 +96,8 @@ bool zest_batch_admits(zest_lane *lane, const zest_work *work, uint32_t manner) 
     return true;
 }
 
-void zest_batch_add(zest_lane *lane, const zest_command *command, zest_event *event) {
+__attribute__((noinline)) void zest_batch_add(zest_lane *lane, const zest_command *command,
+                                              zest_event *event) {
     zest_batch *batch = lane->batch;
     if (event) atomic_init(&event->handle.references, 2);
     batch->entries[batch->count++] =
@@ -128,7 +132,7 @@ static ur_result_t submit_as_list(zest_lane *lane) {
                                    NULL);
 }
 
-void zest_batch_submit(zest_lane *lane) {
+__attribute__((noinline)) void zest_batch_submit(zest_lane *lane) {
     zest_batch *batch = lane->batch;
     entry *end = batch->entries + batch->count;
     for (entry *next = batch->entries; next < end; next++) {

@@ -94,8 +94,9 @@ static ur_result_t take_detour(zest_lane *lane, const zest_command *command,
     return sync->signal ? result : UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_detour_append(zest_lane *lane, const zest_command *command,
-                               const zest_sync *sync) {
+__attribute__((noinline)) ur_result_t zest_detour_append(zest_lane *lane,
+                                                         const zest_command *command,
+                                                         const zest_sync *sync) {
     if (lane->engine.origin != ZEST_IMPORTED_LIST || command->kind == ZEST_COMMAND_LIST)
         return take_detour(lane, command, sync);
     ZEST_TRY(ZEST_ZE(zeCommandListAppendBarrier, lane->list, NULL, 0, NULL));

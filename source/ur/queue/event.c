@@ -75,7 +75,7 @@ ur_result_t urEventRetain(ur_event_handle_t event) {
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t urEventRelease(ur_event_handle_t event) {
+__attribute__((noinline)) ur_result_t urEventRelease(ur_event_handle_t event) {
     if (!zest_handle_release(&event->handle)) return UR_RESULT_SUCCESS;
     if (ZEST_UNLIKELY(event->partner)) urEventRelease(event->partner);
     zest_context *context = event->context;
@@ -117,7 +117,7 @@ static ur_result_t wait_for_standing(zest_event *event) {
     return result;
 }
 
-ur_result_t zest_event_wait(zest_event *event) {
+__attribute__((noinline)) ur_result_t zest_event_wait(zest_event *event) {
     if (ZEST_UNLIKELY(!event->ze)) return wait_for_standing(event);
     ZEST_TRY(zest_event_flush(event));
     zest_lane *lane = event->lane;
@@ -140,7 +140,7 @@ ur_result_t urEventWait(uint32_t count, const ur_event_handle_t *events) {
     return first;
 }
 
-ur_event_status_t zest_event_status(zest_event *event) {
+__attribute__((noinline)) ur_event_status_t zest_event_status(zest_event *event) {
     if (!event->ze) {
         zest_event *latest = zest_event_resolve(event);
         ur_event_status_t status = latest ? zest_event_status(latest) : UR_EVENT_STATUS_COMPLETE;

@@ -73,7 +73,7 @@ ur_result_t zest_lane_attach(zest_context *context, const zest_engine *engine,
     return create(context, engine, owner, out_lane);
 }
 
-static void collect_until(zest_lane *lane, uint64_t position) {
+__attribute__((noinline)) static void collect_until(zest_lane *lane, uint64_t position) {
     while (atomic_load_explicit(&lane->has_holds, memory_order_relaxed)) {
         zest_cleanup due[CLEANUPS_AT_A_TIME];
         size_t count = 0;
@@ -170,7 +170,7 @@ void zest_lane_advance(zest_lane *lane, uint64_t completed) {
     }
 }
 
-void zest_lane_flush(zest_lane *lane) {
+__attribute__((noinline)) void zest_lane_flush(zest_lane *lane) {
     if (!lane->first_pending) return;
     zest_lock_acquire(&lane->lock);
     zest_batch_flush(lane);
@@ -203,7 +203,7 @@ ur_result_t zest_lane_synchronize(zest_lane *lane) {
     return zest_lane_take_error(lane);
 }
 
-ur_result_t zest_lane_mark(zest_lane *lane, zest_event **out_event) {
+__attribute__((noinline)) ur_result_t zest_lane_mark(zest_lane *lane, zest_event **out_event) {
     zest_work marker = {UR_COMMAND_EVENTS_WAIT, .out_event = out_event};
     zest_lock_acquire(&lane->lock);
     ur_result_t result = zest_lane_submit(lane, lane->user, &marker, ZEST_AT_ONCE);
@@ -252,7 +252,7 @@ bool zest_lane_poll_locked(zest_lane *lane) {
     return poll_probe(lane);
 }
 
-bool zest_lane_poll(zest_lane *lane) {
+__attribute__((noinline)) bool zest_lane_poll(zest_lane *lane) {
     zest_lock_acquire(&lane->lock);
     bool idle = zest_lane_poll_locked(lane);
     zest_lock_release(&lane->lock);

@@ -19,9 +19,9 @@ static ur_result_t migrate(zest_queue *queue, const zest_work *work, const zest_
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_queue_submit_using(ur_queue_handle_t queue, const zest_work *work, uint32_t manner,
-                                    ur_event_handle_t after, const zest_buffer_use *uses,
-                                    size_t use_count) {
+__attribute__((noinline)) ur_result_t
+zest_queue_submit_using(ur_queue_handle_t queue, const zest_work *work, uint32_t manner,
+                        ur_event_handle_t after, const zest_buffer_use *uses, size_t use_count) {
     bool migrates = false;
     for (size_t i = 0; i < use_count; i++)
         migrates |= uses[i].buffer && zest_buffer_migrates(uses[i].buffer);

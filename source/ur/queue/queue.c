@@ -73,7 +73,8 @@ static void configure(zest_lane *lane, zest_batching batching, bool lendable) {
     zest_lock_release(&lane->lock);
 }
 
-ur_result_t zest_queue_add_lane(zest_queue *queue, uint32_t group, zest_lane **out_lane) {
+__attribute__((noinline)) ur_result_t zest_queue_add_lane(zest_queue *queue, uint32_t group,
+                                                          zest_lane **out_lane) {
     zest_engine engine = queue->engine;
     engine.group = group;
     ZEST_TRY(zest_lane_attach(queue->context, &engine, queue, out_lane));

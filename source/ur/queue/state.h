@@ -23,7 +23,8 @@ typedef struct ur_queue_handle_t_ {
     /* In order: where the latest work went, which may be a borrowed lane. */
     zest_lane *current;
     uint64_t position;
-    zest_event *latest; /* its event if that is in a batch, where another queue may follow it */
+    zest_lane *bare_lane; /* the same if commands with no events can go straight to its list */
+    zest_event *latest;   /* its event if that is in a batch, where another queue may follow it */
 
     /* Out of order: the latest barrier. */
     zest_event *barrier;

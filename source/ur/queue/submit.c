@@ -237,10 +237,34 @@ static void replace(zest_event **kept, zest_event *event) {
     *kept = event;
 }
 
-static void remember_latest(zest_queue *queue, const zest_work *work) {
+static void remember_latest(zest_queue *queue, zest_lane *lane, const zest_work *work) {
     zest_event *event = work->out_event ? *work->out_event : NULL;
     if (event && !zest_event_is_pending(event)) event = NULL;
     if (event || queue->latest) replace(&queue->latest, event);
+    queue->current = lane;
+    bool is_bare = !event && lane->owner == queue && lane->engine.group == queue->engine.group &&
+                   lane->engine.origin == ZEST_OWN_LIST;
+    queue->bare_lane = is_bare ? lane : NULL;
+}
+
+/* The lane of work that needs no event to keep its order there, or NULL if it is not so simple. */
+static zest_lane *find_obvious_lane(const zest_queue *queue, const zest_work *work, uint32_t manner,
+                                    const zest_event *after) {
+    if (is_large_copy(work) || (manner & ZEST_FIRST_LANE) || work->wait_count > 1) return NULL;
+    const zest_event *awaited = work->wait_count && work->waits ? work->waits[0] : NULL;
+    if (work->wait_count && (!awaited || awaited->failure)) return NULL;
+    zest_lane *lane = queue->current;
+    if (queue->in_order) {
+        if (!continues_own_lane(queue)) return NULL;
+    } else {
+        if (queue->barrier || (manner & (ZEST_AFTER_ALL | ZEST_BEFORE_ALL))) return NULL;
+        if (awaited && is_tail(awaited) && awaited->lane->owner == queue)
+            lane = awaited->lane;
+        else if (!zest_lane_is_known_idle(lane))
+            return NULL;
+    }
+    bool is_ordered = (!awaited || awaited->lane == lane) && (!after || after->lane == lane);
+    return is_ordered && lane->engine.group == queue->engine.group ? lane : NULL;
 }
 
 static ur_result_t gather_blockers(zest_queue *queue, const zest_work *work, zest_event *after) {
@@ -256,49 +280,68 @@ static ur_result_t gather_blockers(zest_queue *queue, const zest_work *work, zes
     return queue->barrier ? add_blocker(queue, queue->barrier) : UR_RESULT_SUCCESS;
 }
 
-__attribute__((noinline)) static ur_result_t submit_anywhere(zest_queue *queue,
-                                                             const zest_work *work, uint32_t manner,
-                                                             zest_event *after,
-                                                             zest_lane **out_lane) {
+__attribute__((noinline, flatten)) static ur_result_t
+submit_anywhere(zest_queue *queue, const zest_work *work, uint32_t manner, zest_event *after,
+                zest_lane **out_lane) {
     ur_result_t result = gather_blockers(queue, work, after);
     if (!result) result = submit_with_blockers(queue, work, manner, out_lane);
     zest_array_each (event, &queue->temporaries) urEventRelease(*event);
     queue->blockers.count = queue->temporaries.count = 0;
     if (result) return result;
 
-    if (queue->in_order) {
-        queue->current = *out_lane;
-        remember_latest(queue, work);
-    } else if (manner & ZEST_BEFORE_ALL) {
+    if (!queue->in_order && (manner & ZEST_BEFORE_ALL)) {
         replace(&queue->barrier, *work->out_event);
         queue->barrier_count++;
+    } else if (queue->barrier && zest_event_is_known_complete(queue->barrier)) {
+        replace(&queue->barrier, NULL);
     }
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_queue_submit_as(ur_queue_handle_t queue, const zest_work *work, uint32_t manner,
-                                 ur_event_handle_t after) {
+__attribute__((noinline, flatten)) ur_result_t zest_queue_submit_as(ur_queue_handle_t queue,
+                                                                    const zest_work *work,
+                                                                    uint32_t manner,
+                                                                    ur_event_handle_t after) {
     manner |= queue->manner;
     zest_lock_acquire(&queue->lock);
-    zest_lane *lane = queue->current;
+    zest_lane *lane = find_obvious_lane(queue, work, manner, after);
     ur_result_t result;
-    if (queue->in_order && !work->wait_count && (!after || after->lane == lane) &&
-        !(manner & ZEST_FIRST_LANE) && continues_own_lane(queue) &&
-        lane->engine.group == queue->engine.group && !is_large_copy(work)) {
+    if (ZEST_LIKELY(lane)) {
         zest_lock_acquire(&lane->lock);
         result = zest_lane_submit(lane, queue, work, manner);
         queue->position = atomic_load_explicit(&lane->position, memory_order_relaxed);
         zest_lock_release(&lane->lock);
-        if (!result) remember_latest(queue, work);
     } else {
+        lane = queue->current;
         result = submit_anywhere(queue, work, manner, after, &lane);
     }
+    if (!result && queue->in_order) remember_latest(queue, lane, work);
     zest_lock_release(&queue->lock);
     zest_lane_tidy(lane);
     return result;
 }
 
-ur_result_t zest_queue_submit(ur_queue_handle_t queue, const zest_work *work) {
+/* The commonest work of all, one command with no events in order, is a bare append. */
+inline ur_result_t zest_queue_submit(ur_queue_handle_t queue, const zest_work *work) {
+    _Atomic bool *queue_seat = NULL, *lane_seat = NULL;
+    if (work->command_count == 1 && !work->wait_count && !work->out_event && !is_large_copy(work) &&
+        (queue_seat = zest_lock_try_biased(&queue->lock))) {
+        zest_lane *lane = queue->bare_lane;
+        if (ZEST_LIKELY(lane && (lane_seat = zest_lock_try_biased(&lane->lock)))) {
+            uint64_t position = atomic_load_explicit(&lane->position, memory_order_relaxed);
+            if (ZEST_LIKELY(position == queue->position && position < lane->direct_until)) {
+                ur_result_t result = zest_command_append(work->commands, lane->engine.device,
+                                                         lane->list, &(const zest_sync){0});
+                atomic_store_explicit(&lane->position, position + 1, memory_order_release);
+                queue->position = position + 1;
+                zest_lock_leave(lane_seat);
+                zest_lock_leave(queue_seat);
+                return result;
+            }
+            zest_lock_leave(lane_seat);
+        }
+        zest_lock_leave(queue_seat);
+    }
     return zest_queue_submit_as(queue, work, 0, NULL);
 }
 
