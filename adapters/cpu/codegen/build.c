@@ -36,14 +36,34 @@ void zest_build_enter(zest_build *build, LLVMBasicBlockRef block) {
     LLVMPositionBuilderAtEnd(build->ir, block);
 }
 
-void zest_build_likely_branch(zest_build *build, LLVMValueRef condition, LLVMBasicBlockRef likely,
-                              LLVMBasicBlockRef unlikely) {
+zest_fork zest_build_fork(zest_build *build, LLVMValueRef condition) {
     static const char name[] = "branch_weights";
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(build->context, name, sizeof name - 1),
                                  LLVMValueAsMetadata(zest_ir_int(build->i32, 2000)),
                                  LLVMValueAsMetadata(zest_ir_int(build->i32, 1))};
-    zest_build_annotate(build, LLVMBuildCondBr(build->ir, condition, likely, unlikely), "prof",
-                        weights, ZEST_COUNT(weights));
+    zest_fork fork = {zest_build_block(build), zest_build_block(build), zest_build_block(build)};
+    condition = LLVMBuildFreeze(build->ir, condition, "");
+    zest_build_annotate(build, LLVMBuildCondBr(build->ir, condition, fork.likely, fork.unlikely), "prof", weights, ZEST_COUNT(weights));
+    zest_build_enter(build, fork.likely);
+    return fork;
+}
+
+void zest_build_otherwise(zest_build *build, zest_fork *fork) {
+    fork->likely = LLVMGetInsertBlock(build->ir);
+    LLVMBuildBr(build->ir, fork->after);
+    zest_build_enter(build, fork->unlikely);
+}
+
+void zest_build_join(zest_build *build, zest_fork *fork) {
+    fork->unlikely = LLVMGetInsertBlock(build->ir);
+    LLVMBuildBr(build->ir, fork->after);
+    zest_build_enter(build, fork->after);
+}
+
+LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely, LLVMValueRef unlikely) {
+    LLVMValueRef phi = zest_build_phi(build, likely, fork->likely);
+    LLVMAddIncoming(phi, &unlikely, &(LLVMBasicBlockRef){fork->unlikely}, 1);
+    return phi;
 }
 
 LLVMValueRef zest_build_variable(zest_build *build, LLVMTypeRef type) {
@@ -114,6 +134,15 @@ LLVMValueRef zest_build_splat(zest_build *build, LLVMValueRef scalar, unsigned c
     LLVMValueRef vector = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), count));
     vector = LLVMBuildInsertElement(build->ir, vector, scalar, zest_ir_int(build->i64, 0), "");
     return zest_build_pick(build, vector, NULL, 0, 0, count);
+}
+
+LLVMValueRef zest_build_convert(zest_build *build, LLVMValueRef vector, LLVMTypeRef element) {
+    LLVMTypeRef type = shaped_like(element, vector), bits = shaped_like(build->i64, vector);
+    if (LLVMTypeOf(vector) == type) return vector;
+    if (is_kind(zest_ir_scalar_type(LLVMTypeOf(vector)), LLVMPointerTypeKind))
+        vector = LLVMBuildPtrToInt(build->ir, vector, bits, "");
+    if (!is_kind(element, LLVMPointerTypeKind)) return reinterpret(build, vector, type);
+    return LLVMBuildIntToPtr(build->ir, reinterpret(build, vector, bits), type, "");
 }
 
 LLVMValueRef zest_build_concatenate(zest_build *build, LLVMValueRef *parts, unsigned count) {

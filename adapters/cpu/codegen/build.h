@@ -31,8 +31,15 @@ void zest_build_finish(zest_build *build);
 LLVMBasicBlockRef zest_build_block(zest_build *build);
 void zest_build_enter(zest_build *build, LLVMBasicBlockRef block);
 
-void zest_build_likely_branch(zest_build *build, LLVMValueRef condition, LLVMBasicBlockRef likely,
-                              LLVMBasicBlockRef unlikely);
+/* An if and an else, whose condition is mostly true. Call these in order, and zest_build_merge()
+ * for each value that both ways give. */
+typedef struct zest_fork {
+    LLVMBasicBlockRef likely, unlikely, after;
+} zest_fork;
+zest_fork zest_build_fork(zest_build *build, LLVMValueRef condition);
+void zest_build_otherwise(zest_build *build, zest_fork *fork);
+void zest_build_join(zest_build *build, zest_fork *fork);
+LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely, LLVMValueRef unlikely);
 
 /* A stack variable of the current function. */
 LLVMValueRef zest_build_variable(zest_build *build, LLVMTypeRef type);
@@ -56,6 +63,9 @@ LLVMValueRef zest_build_pick(zest_build *build, LLVMValueRef a, LLVMValueRef b, 
 LLVMValueRef zest_build_shuffle(zest_build *build, LLVMValueRef a, LLVMValueRef b, const int *lanes,
                                 unsigned count); /* a negative lane is unused */
 LLVMValueRef zest_build_splat(zest_build *build, LLVMValueRef scalar, unsigned count);
+
+/* The same bits, as a vector of another type of the same size. */
+LLVMValueRef zest_build_convert(zest_build *build, LLVMValueRef vector, LLVMTypeRef element);
 
 /* Joins a power of two of equal vectors, overwriting `parts`. */
 LLVMValueRef zest_build_concatenate(zest_build *build, LLVMValueRef *parts, unsigned count);

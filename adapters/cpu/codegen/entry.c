@@ -1,4 +1,5 @@
 /* The loops around the gang's function: over units, over regions and over a work-group's gangs. */
+#include "cpu/codegen/host.h"
 #include "cpu/codegen/item.h"
 #include "cpu/codegen/loader.h"
 
@@ -46,7 +47,8 @@ static void begin_function(entry *at, LLVMTypeRef result, LLVMTypeRef *types, si
     zest_ir_add_attribute(at->function, 1, "align", _Alignof(zest_cpu_launch));
     zest_ir_add_attribute(at->function, 1, "dereferenceable", sizeof(zest_cpu_launch));
     LLVMAddTargetDependentFunctionAttr(at->function, "prefer-vector-width", "512");
-    LLVMAddTargetDependentFunctionAttr(at->function, "probe-stack", "inline-asm");
+    LLVMAddTargetDependentFunctionAttr(at->function, "tune-cpu", zest_host()->tuning);
+LLVMAddTargetDependentFunctionAttr(at->function, "probe-stack", "inline-asm");
     LLVMPositionBuilderAtEnd(build->ir,
                              LLVMAppendBasicBlockInContext(build->context, at->function, ""));
     at->arguments[ZEST_PARAMETER_LAUNCH] = LLVMGetParam(at->function, 0);
@@ -96,15 +98,12 @@ static LLVMValueRef run_region(entry *at, LLVMValueRef state) {
     LLVMValueRef saved = at->arguments[ZEST_PARAMETER_SPILLS];
     LLVMValueRef old = choose(build, compare_to(build, LLVMIntEQ, state, 0), state,
                               load_from(build, build->i32, saved));
-    LLVMBasicBlockRef runs = zest_build_block(build), done = zest_build_block(build);
-    zest_build_likely_branch(build, compare(build, LLVMIntEQ, old, state), runs, done);
-    zest_build_enter(build, runs);
+    zest_fork fork = zest_build_fork(build, compare(build, LLVMIntEQ, old, state));
     LLVMValueRef reached = call_gang(at, state);
     LLVMBuildStore(build->ir, reached, saved);
-    LLVMBuildBr(build->ir, done);
-    zest_build_enter(build, done);
-    LLVMValueRef now = zest_build_phi(build, old, gangs.head);
-    LLVMAddIncoming(now, &reached, &runs, 1);
+    zest_build_otherwise(build, &fork);
+    zest_build_join(build, &fork);
+    LLVMValueRef now = zest_build_merge(build, &fork, reached, old);
     LLVMValueRef next = apply(build, "llvm.umin", ZEST_VALUES(least, now));
     zest_build_incoming(build, least, next);
     end_loop(build, gangs, count);

@@ -46,6 +46,11 @@ static inline bool all_active(const zest_gang *gang) {
     return LLVMIsConstant(gang->mask);
 }
 
+/* Inactive lanes that have to access something use this. */
+static inline LLVMValueRef harmless_address(const zest_gang *gang) {
+    return gang->stages[0];
+}
+
 /* values.c */
 
 /* A vector with an element per lane. An aggregate or vector becomes an aggregate of those. */
@@ -69,6 +74,7 @@ LLVMValueRef zest_set_lane(zest_gang *gang, LLVMValueRef wide, LLVMValueRef lane
 /* A mask as an integer, and its lanes where a condition is true. */
 LLVMValueRef zest_mask_bits(zest_gang *gang, LLVMValueRef mask);
 LLVMValueRef zest_any(zest_gang *gang, LLVMValueRef mask);
+LLVMValueRef zest_all(zest_gang *gang, LLVMValueRef mask);
 LLVMValueRef zest_active_where(zest_gang *gang, LLVMValueRef condition);
 LLVMValueRef zest_row_of(zest_gang *gang, LLVMValueRef vector, unsigned row);
 
@@ -90,6 +96,10 @@ LLVMValueRef zest_copy_for_row(zest_gang *gang, LLVMValueRef instruction, unsign
 
 /* arithmetic.c: the vector form of a pure instruction, or NULL if it has none. Adds no blocks. */
 LLVMValueRef zest_widen(zest_gang *gang, LLVMValueRef instruction);
+
+/* gather.c: a plain load or store of a type that packs plainly, at any addresses. */
+LLVMValueRef zest_gather_or_scatter(zest_gang *gang, LLVMValueRef access);
+bool zest_gathers_natively(const zest_gang *gang, LLVMValueRef access);
 
 /* math.c, memory.c, atomics.c and collectives.c: instructions of any shape. */
 void zest_emit_math(zest_gang *gang, LLVMValueRef call);

@@ -11,7 +11,7 @@ typedef struct zest_host_info {
     zest_isa isa;
     unsigned vector_bytes;
     uint64_t cache_bytes; /* of the last level */
-    const char *processor, *features;
+    const char *processor, *features, *tuning;
 } zest_host_info;
 
 const zest_host_info *zest_host(void);

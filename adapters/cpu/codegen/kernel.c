@@ -98,9 +98,9 @@ uint32_t zest_cpu_kernel_cooperative_limit(const zest_cpu_kernel *kernel, uint32
     return groups > MAX_COOPERATIVE_GROUPS ? MAX_COOPERATIVE_GROUPS : groups ? groups : 1;
 }
 
-static const zest_executable *find_variant(const zest_cpu_kernel *kernel,
+static zest_executable *find_variant(const zest_cpu_kernel *kernel,
                                            const zest_variant *variant) {
-    for (const loaded *each = kernel->variants; each; each = each->next)
+    for (loaded *each = kernel->variants; each; each = each->next)
         if (memcmp(&each->executable.variant, variant, sizeof *variant) == 0)
             return &each->executable;
     return NULL;
@@ -131,7 +131,7 @@ static ze_result_t add_variant_locked(zest_cpu_kernel *kernel, const zest_varian
 }
 
 static ze_result_t get_variant(zest_cpu_kernel *kernel, const zest_cpu_launch *launch,
-                               const zest_executable **out_executable) {
+                               zest_executable **out_executable) {
     zest_variant variant = zest_variant_for(&kernel->facts, launch, true);
     if ((*out_executable = find_variant(kernel, &variant))) return ZE_RESULT_SUCCESS;
     if (kernel->variant_count >=
@@ -150,9 +150,9 @@ static ze_result_t get_variant(zest_cpu_kernel *kernel, const zest_cpu_launch *l
 ze_result_t zest_cpu_kernel_run(zest_cpu_kernel *kernel, const zest_cpu_launch *launch) {
     if (!launch->group_count[0] || !launch->group_count[1] || !launch->group_count[2])
         return ZE_RESULT_SUCCESS;
-    const zest_executable *executable;
+    zest_executable *executable;
     ze_result_t result = get_variant(kernel, launch, &executable);
     if (result != ZE_RESULT_SUCCESS) return result;
     return executable->variant.stepping ? zest_run_teams(executable, launch)
-                                        : zest_run_units(executable, kernel->facts.cost, launch);
+                                        : zest_run_units(executable, &kernel->facts, launch);
 }

@@ -3,6 +3,8 @@
 
 #include <alloca.h>
 
+enum { UNROLLED_LANES = 8 }; /* when the work is as cheap as the loop around it */
+
 LLVMValueRef zest_copy_instruction(zest_gang *gang, LLVMValueRef instruction) {
     LLVMValueRef copy = LLVMInstructionClone(instruction);
     LLVMInsertIntoBuilder(gang->build->ir, copy);
@@ -35,49 +37,72 @@ static void stage_operands(zest_gang *gang, LLVMValueRef instruction, LLVMValueR
     }
 }
 
-static LLVMValueRef copy_for_lane(zest_gang *gang, LLVMValueRef instruction, LLVMValueRef *operands,
-                                  LLVMValueRef lane) {
-    unsigned count = zest_operand_count(instruction);
-    for (unsigned i = 0; i < count; i++) {
-        if (!differs_by_lane(gang, LLVMGetOperand(instruction, i))) continue;
+static void read_lane(zest_gang *gang, LLVMValueRef instruction, const LLVMValueRef *wide, LLVMValueRef lane, LLVMValueRef *operands) {
+    for (unsigned i = 0; i < zest_operand_count(instruction); i++) {
         LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, i));
         LLVMValueRef stage = stage_for(gang, type, i + 1);
-        operands[i] = stage ? load_from(gang->build, type, element_at(gang, type, stage, lane))
-                            : zest_get_lane(gang, type, operands[i], lane);
+        if (!differs_by_lane(gang, LLVMGetOperand(instruction, i)))
+            operands[i] = wide[i];
+        else if (stage)
+            operands[i] = load_from(gang->build, type, element_at(gang, type, stage, lane));
+        else
+            operands[i] = zest_get_lane(gang, type, wide[i], lane);
     }
-    LLVMValueRef copy = zest_copy_instruction(gang, instruction);
-    for (unsigned i = 0; i < count; i++) LLVMSetOperand(copy, i, operands[i]);
-    return copy;
+}
+
+typedef struct lane_loop {
+    zest_gang *gang;
+    LLVMValueRef instruction, *operands;
+    zest_lane_work *work;
+    LLVMValueRef stage, result; /* one of them takes the results, if they are used */
+} lane_loop;
+
+static void run_lane(lane_loop *at, LLVMValueRef lane, const LLVMValueRef *operands) {
+    zest_gang *gang = at->gang;
+    LLVMValueRef value = zest_copy_instruction(gang, at->instruction);
+    for (unsigned i = 0; i < zest_operand_count(value); i++) LLVMSetOperand(value, i, operands[i]);
+    if (at->work) value = at->work(gang, value);
+    if (at->stage) LLVMBuildStore(gang->build->ir, value, element_at(gang, LLVMTypeOf(value), at->stage, lane));
+    if (at->result) at->result = zest_set_lane(gang, at->result, lane, value);
+}
+
+/* Runs some of the lanes whose bits are set, and gives the rest. */
+static LLVMValueRef run_lanes(lane_loop *at, LLVMValueRef left) {
+    zest_build *build = at->gang->build;
+    LLVMValueRef lane = apply(build, "llvm.cttz", ZEST_VALUES(left, zest_ir_int(build->i1, true)));
+    bool unrolls = at->work && all_active(at->gang) && at->gang->lanes >= UNROLLED_LANES;
+    unsigned count = unrolls ? UNROLLED_LANES : 1, each = zest_operand_count(at->instruction);
+    LLVMValueRef *operands = alloca(count * each * sizeof *operands);
+    /* Reading ahead keeps each lane's loads from waiting for the stores of the last. */
+    for (unsigned i = 0; i < count; i++)
+        read_lane(at->gang, at->instruction, at->operands, operate_by(build, LLVMAdd, lane, i), operands + i * each);
+    for (unsigned i = 0; i < count; i++) run_lane(at, operate_by(build, LLVMAdd, lane, i), operands + i * each);
+    LLVMValueRef later = count > 1 ? operate_by(build, LLVMShl, left, count) : operate_by(build, LLVMSub, left, 1);
+    return operate(build, LLVMAnd, left, later);
 }
 
 LLVMValueRef zest_for_each_lane(zest_gang *gang, LLVMValueRef instruction, zest_lane_work *work) {
     zest_build *build = gang->build;
-    LLVMValueRef *operands = alloca(zest_operand_count(instruction) * sizeof *operands);
-    stage_operands(gang, instruction, operands);
+    lane_loop at = {gang, instruction, alloca(zest_operand_count(instruction) * sizeof(LLVMValueRef)), work};
+    stage_operands(gang, instruction, at.operands);
     LLVMValueRef active = resize(build, zest_mask_bits(gang, gang->mask), build->i64);
     LLVMTypeRef type = LLVMTypeOf(instruction);
     LLVMTypeRef wide = LLVMGetFirstUse(instruction) ? zest_wide_type(gang, type) : NULL;
-    LLVMValueRef stage = wide ? stage_for(gang, type, 0) : NULL;
+    at.stage = wide ? stage_for(gang, type, 0) : NULL;
 
     LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), loop = zest_build_block(build),
                       body = zest_build_block(build), after = zest_build_block(build);
     LLVMBuildBr(build->ir, loop);
     zest_build_enter(build, loop);
     LLVMValueRef left = zest_build_phi(build, active, before);
-    LLVMValueRef result =
-        wide && !stage ? zest_build_phi(build, LLVMConstNull(wide), before) : NULL;
+    LLVMValueRef result = at.result = wide && !at.stage ? zest_build_phi(build, LLVMConstNull(wide), before) : NULL;
     LLVMBuildCondBr(build->ir, compare_to(build, LLVMIntNE, left, 0), body, after);
 
     zest_build_enter(build, body);
-    LLVMValueRef lane = apply(build, "llvm.cttz", ZEST_VALUES(left, zest_ir_int(build->i1, true)));
-    LLVMValueRef value = copy_for_lane(gang, instruction, operands, lane);
-    if (work) value = work(gang, value);
-    if (stage) LLVMBuildStore(build->ir, value, element_at(gang, type, stage, lane));
-    if (result) zest_build_incoming(build, result, zest_set_lane(gang, result, lane, value));
-    zest_build_incoming(build, left,
-                        operate(build, LLVMAnd, left, operate_by(build, LLVMSub, left, 1)));
+    zest_build_incoming(build, left, run_lanes(&at, left));
+    if (result) zest_build_incoming(build, result, at.result);
     LLVMBuildBr(build->ir, loop);
 
     zest_build_enter(build, after);
-    return stage ? aligned(load_from(build, wide, stage), 8) : result;
+    return at.stage ? aligned(load_from(build, wide, at.stage), 8) : result;
 }

@@ -4,7 +4,7 @@
 #include "cpu/workers.h"
 
 #include <stdatomic.h>
-#include <xmmintrin.h>
+#include <x86intrin.h>
 
 enum {
     MIN_TASK_CYCLES = 8000, /* less is done sooner than another core gets to it */
@@ -31,9 +31,10 @@ uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_la
 }
 
 typedef struct run {
-    const zest_executable *executable;
-    const zest_cpu_launch *launch;
-    uint64_t local_bytes, scratch_bytes;
+    zest_executable *executable;
+const zest_cpu_launch *launch;
+uint64_t done; /* units that ran before the workers were called */
+uint64_t local_bytes, scratch_bytes;
     atomic_bool lacks_memory;
 } run;
 
@@ -45,15 +46,42 @@ static void run_range(void *context, uint64_t begin, uint64_t end) {
         return;
     }
     unsigned mode = zest_enter_float_mode();
-    ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments, begin, end,
-                                                      scratch,
+    ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments, at->done + begin, at->done + end, scratch,
                                                       scratch ? scratch + at->local_bytes : NULL);
     if (at->executable->variant.streaming) _mm_sfence();
     zest_leave_float_mode(mode);
 }
 
-ze_result_t zest_run_units(const zest_executable *executable, uint32_t cost,
-                           const zest_cpu_launch *launch) {
+static void share_out(run *at, uint64_t units, uint64_t cycles_each) {
+    uint64_t least = MIN_TASK_CYCLES / 2 / cycles_each, even = units / TASKS_PER_WORKER / zest_workers_count();
+    zest_workers_run(units - at->done, 1 + (least > even ? least : even), run_range, at);
+}
+
+static bool is_brief(uint64_t units, uint64_t cycles_each) {
+    return units <= MIN_TASK_CYCLES && cycles_each <= MIN_TASK_CYCLES && units * cycles_each <= MIN_TASK_CYCLES;
+}
+
+/* Only the clock tells how long loops are. A launch starts on this thread alone if the last was
+ * brief, and a small part of it shows whether it still is. */
+static void run_timed(run *at, uint64_t units, uint64_t vectors_each) {
+    uint64_t cycles = atomic_load_explicit(&at->executable->cycles, memory_order_relaxed) * vectors_each;
+    uint64_t start = __rdtsc(), threads = zest_workers_count();
+    if (cycles && is_brief(units, cycles)) {
+        uint64_t sample = 1 + units / 4 / threads;
+        run_range(at, 0, sample);
+        at->done = sample;
+        cycles = 1 + (__rdtsc() - start) / sample;
+    }
+    if (at->done && is_brief(units - at->done, cycles / 2)) {
+        if (at->done < units) run_range(at, 0, units - at->done);
+        return;
+    }
+    share_out(at, units, MIN_TASK_CYCLES);
+    cycles = 1 + (__rdtsc() - start) / units / vectors_each;
+    atomic_store_explicit(&at->executable->cycles, cycles, memory_order_relaxed);
+}
+
+ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts, const zest_cpu_launch *launch) {
     const zest_variant *variant = &executable->variant;
     run at = {executable, launch};
     uint64_t units = 1, items = zest_variant_lanes(variant);
@@ -69,14 +97,13 @@ ze_result_t zest_run_units(const zest_executable *executable, uint32_t cost,
     if (!variant->flat || executable->frame.bytes)
         at.scratch_bytes = at.local_bytes + zest_storage_bytes(executable, launch);
 
-    uint64_t cycles = cost * ((items + 15) / 16);
-    if (units == 1 || (units <= MIN_TASK_CYCLES && units * cycles <= MIN_TASK_CYCLES)) {
+    uint64_t vectors = (items + 15) / 16;
+    if (units == 1 || (!facts->has_loops && is_brief(units, facts->cycles * vectors)))
         run_range(&at, 0, units);
-    } else {
-        uint64_t least = MIN_TASK_CYCLES / 2 / cycles,
-                 even = units / TASKS_PER_WORKER / zest_workers_count();
-        zest_workers_run(units, 1 + (least > even ? least : even), run_range, &at);
-    }
+    else if (facts->has_loops)
+        run_timed(&at, units, vectors);
+    else
+        share_out(&at, units, facts->cycles * vectors);
     if (!at.lacks_memory) return ZE_RESULT_SUCCESS;
     return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY,
                      "there is no room for a work-group's %llu bytes of local and private memory",

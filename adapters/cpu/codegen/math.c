@@ -170,19 +170,12 @@ static LLVMValueRef evaluate(zest_gang *gang, zest_math function, LLVMValueRef *
     if (!shortcut.ordinary) return shortcut.result;
 
     LLVMValueRef others = choose(build, mask, LLVMBuildNot(build->ir, shortcut.ordinary, ""), mask);
-    others = LLVMBuildFreeze(build->ir, others, "");
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), slow = zest_build_block(build),
-                      after = zest_build_block(build);
-    zest_build_likely_branch(build, LLVMBuildNot(build->ir, zest_any(gang, others), ""), after,
-                             slow);
-    zest_build_enter(build, slow);
-    LLVMValueRef mended = choose(
-        build, others, call_for_lanes(build, function, arguments, count, others), shortcut.result);
-    LLVMBuildBr(build->ir, after);
-    zest_build_enter(build, after);
-    LLVMValueRef result = zest_build_phi(build, shortcut.result, before);
-    LLVMAddIncoming(result, &mended, &slow, 1);
-    return result;
+    zest_fork fork = zest_build_fork(build, LLVMBuildNot(build->ir, zest_any(gang, others), ""));
+    zest_build_otherwise(build, &fork);
+    LLVMValueRef mended = call_for_lanes(build, function, arguments, count, others);
+    mended = choose(build, others, mended, shortcut.result);
+    zest_build_join(build, &fork);
+    return zest_build_merge(build, &fork, shortcut.result, mended);
 }
 
 void zest_emit_math(zest_gang *gang, LLVMValueRef call) {

@@ -17,21 +17,6 @@ static bool has_masked_moves(uint64_t size) {
     return zest_host()->isa == ZEST_ISA_AVX512 || (zest_host()->isa == ZEST_ISA_AVX2 && size >= 4);
 }
 
-static LLVMValueRef alignment_of(zest_build *build, LLVMValueRef access) {
-    return zest_ir_int(build->i32, LLVMGetAlignment(access));
-}
-
-static LLVMValueRef as_type(zest_build *build, LLVMValueRef vector, LLVMTypeRef element) {
-    return LLVMBuildCast(build->ir,
-                         LLVMGetCastOpcode(vector, false, shaped_like(element, vector), false),
-                         vector, shaped_like(element, vector), "");
-}
-
-/* Inactive lanes that have to access something use this. */
-static LLVMValueRef harmless_address(const zest_gang *gang) {
-    return gang->stages[0];
-}
-
 static LLVMValueRef row_address(zest_gang *gang, LLVMValueRef access, unsigned row) {
     LLVMValueRef address = zest_base_of(gang, zest_address_of(access), row);
     if (all_active(gang) || !shape_of(gang, zest_address_of(access)).per_row) return address;
@@ -60,28 +45,6 @@ static void store_last_lane(zest_gang *gang, LLVMValueRef store) {
     LLVMValueRef copy = zest_copy_instruction(gang, store);
     LLVMSetOperand(copy, 0, stored);
     LLVMSetOperand(copy, 1, zest_base_of(gang, zest_address_of(store), 0));
-}
-
-static LLVMValueRef gather_or_scatter(zest_gang *gang, LLVMValueRef access) {
-    zest_build *build = gang->build;
-    LLVMValueRef addresses = zest_vector_of(gang, zest_address_of(access)), mask = gang->mask;
-    LLVMTypeRef type = zest_wide_type(gang, zest_accessed_type(access));
-    if (!all_active(gang) &&
-        (zest_host()->isa != ZEST_ISA_AVX512 || size_of(build, zest_accessed_type(access)) < 4)) {
-        /* LLVM would branch around each lane. */
-        addresses = choose(build, mask, addresses,
-                           zest_build_splat(build, harmless_address(gang), gang->lanes));
-        mask = LLVMConstAllOnes(LLVMTypeOf(mask));
-    }
-    LLVMValueRef alignment = alignment_of(build, access);
-    if (LLVMIsALoadInst(access))
-        return zest_ir_intrinsic(build->ir, "llvm.masked.gather",
-                                 ZEST_TYPES(type, LLVMTypeOf(addresses)),
-                                 ZEST_VALUES(addresses, alignment, mask, LLVMGetPoison(type)));
-    LLVMValueRef values = zest_vector_of(gang, LLVMGetOperand(access, 0));
-    return zest_ir_intrinsic(build->ir, "llvm.masked.scatter",
-                             ZEST_TYPES(type, LLVMTypeOf(addresses)),
-                             ZEST_VALUES(values, addresses, alignment, mask));
 }
 
 /* The lane of a row whose record is at this place in memory, and the reverse. */
@@ -142,7 +105,7 @@ static void load_fields(const span *at, LLVMValueRef *out_vectors) {
                 zest_build_pick(gang->build, spans[row], NULL, field + lane_at(at, 0) * fields,
                                 at->stride < 0 ? -fields : fields, gang->columns);
         out_vectors[field] =
-            as_type(gang->build, zest_build_concatenate(gang->build, rows, gang->rows),
+            zest_build_convert(gang->build, zest_build_concatenate(gang->build, rows, gang->rows),
                     LLVMTypeOf(at->record.fields[field]));
     }
 }
@@ -157,7 +120,7 @@ static LLVMValueRef interleave_row(const span *at, unsigned row) {
         parts[field] = LLVMGetPoison(LLVMVectorType(at->type, gang->columns));
         if (!store) continue;
         LLVMValueRef vector = zest_vector_of(gang, LLVMGetOperand(store, 0));
-        parts[field] = zest_row_of(gang, as_type(gang->build, vector, at->type), row);
+        parts[field] = zest_row_of(gang, zest_build_convert(gang->build, vector, at->type), row);
     }
     int lanes[ZEST_MAX_VECTOR];
     for (unsigned i = 0; i < fields * gang->columns; i++)
@@ -166,30 +129,20 @@ static LLVMValueRef interleave_row(const span *at, unsigned row) {
                               lanes, fields * gang->columns);
 }
 
-/* Writes whole cache lines without reading them first, if the row is such. The caller stores the
- * row otherwise, and then enters the block that this returns. */
-static LLVMBasicBlockRef try_streaming(zest_gang *gang, LLVMValueRef values, LLVMValueRef address,
-                                       unsigned row) {
+/* Writes whole registers without reading their cache lines first, if the row is such. Leaves the
+ * builder where the row has to be stored otherwise. */
+static zest_fork try_streaming(zest_gang *gang, LLVMValueRef values, LLVMValueRef address, unsigned row) {
     zest_build *build = gang->build;
-    LLVMValueRef skew =
-        operate_by(build, LLVMAnd, LLVMBuildPtrToInt(build->ir, address, build->i64, ""),
-                   zest_host()->vector_bytes - 1);
-    LLVMValueRef whole =
-        compare_to(build, LLVMIntEQ, zest_mask_bits(gang, zest_row_of(gang, gang->mask, row)), -1);
-    LLVMBasicBlockRef streams = zest_build_block(build), other = zest_build_block(build),
-                      after = zest_build_block(build);
-    zest_build_likely_branch(
-        build, choose(build, whole, compare_to(build, LLVMIntEQ, skew, 0), whole), streams, other);
-    zest_build_enter(build, streams);
+    unsigned alignment = zest_host()->vector_bytes;
+    LLVMValueRef skew = operate_by(build, LLVMAnd, LLVMBuildPtrToInt(build->ir, address, build->i64, ""), alignment - 1);
+    LLVMValueRef whole = zest_all(gang, zest_row_of(gang, gang->mask, row));
+    zest_fork fork = zest_build_fork(build, choose(build, whole, compare_to(build, LLVMIntEQ, skew, 0), whole));
     LLVMMetadataRef one = LLVMValueAsMetadata(zest_ir_int(build->i32, 1));
-    zest_build_annotate(
-        build, aligned(LLVMBuildStore(build->ir, values, address), zest_host()->vector_bytes),
-        "nontemporal", &one, 1);
+    zest_build_annotate(build, aligned(LLVMBuildStore(build->ir, values, address), alignment), "nontemporal", &one, 1);
     /* Or LLVM would merge the two stores into an ordinary one. */
     LLVMBuildFence(build->ir, LLVMAtomicOrderingRelease, true, "");
-    LLVMBuildBr(build->ir, after);
-    zest_build_enter(build, other);
-    return after;
+    zest_build_otherwise(build, &fork);
+    return fork;
 }
 
 static void store_fields(const span *at) {
@@ -200,18 +153,14 @@ static void store_fields(const span *at) {
                    zest_is_pure_output(&gang->graph, at->access);
     for (unsigned row = 0; row < gang->rows; row++) {
         LLVMValueRef values = interleave_row(at, row), address = span_address(at, row);
-        LLVMBasicBlockRef after = streams ? try_streaming(gang, values, address, row) : NULL;
+        zest_fork fork = streams ? try_streaming(gang, values, address, row) : (zest_fork){0};
         LLVMValueRef mask = span_mask(at, row), alignment = span_alignment(at);
         if (mask)
-            zest_ir_intrinsic(build->ir, "llvm.masked.store",
-                              ZEST_TYPES(LLVMTypeOf(values), build->ptr),
+            zest_ir_intrinsic(build->ir, "llvm.masked.store", ZEST_TYPES(LLVMTypeOf(values), build->ptr),
                               ZEST_VALUES(values, address, alignment, mask));
         else
-            aligned(LLVMBuildStore(build->ir, values, address),
-                    LLVMConstIntGetZExtValue(alignment));
-        if (!after) continue;
-        LLVMBuildBr(build->ir, after);
-        zest_build_enter(build, after);
+            aligned(LLVMBuildStore(build->ir, values, address), LLVMConstIntGetZExtValue(alignment));
+        if (streams) zest_build_join(build, &fork);
     }
 }
 
@@ -222,31 +171,21 @@ static void access_span(const span *at, LLVMValueRef *out_vectors) {
         load_fields(at, out_vectors);
 }
 
-/* Accesses the span if `possible`, and goes lane by lane otherwise. */
+/* Accesses the span if `possible`. The other way is rare, so it is the one with the least code. */
 static void try_span(const span *at, LLVMValueRef possible, LLVMValueRef *out_vectors) {
-    zest_build *build = at->gang->build;
-    LLVMBasicBlockRef fast = zest_build_block(build), slow = zest_build_block(build),
-                      after = zest_build_block(build);
-    zest_build_likely_branch(build, LLVMBuildFreeze(build->ir, possible, ""), fast, slow);
-    zest_build_enter(build, fast);
+    zest_gang *gang = at->gang;
+    zest_fork fork = zest_build_fork(gang->build, possible);
     access_span(at, out_vectors);
-    fast = LLVMGetInsertBlock(build->ir);
-    LLVMBuildBr(build->ir, after);
-
-    zest_build_enter(build, slow);
+    zest_build_otherwise(gang->build, &fork);
     LLVMValueRef by_lane[ZEST_MAX_FIELDS] = {0};
-    for (unsigned i = 0; i < at->record.field_count; i++)
-        if (at->record.fields[i])
-            by_lane[i] = zest_for_each_lane(at->gang, at->record.fields[i], 0);
-    slow = LLVMGetInsertBlock(build->ir);
-    LLVMBuildBr(build->ir, after);
-
-    zest_build_enter(build, after);
     for (unsigned i = 0; i < at->record.field_count; i++) {
-        if (!by_lane[i]) continue;
-        out_vectors[i] = zest_build_phi(build, out_vectors[i], fast);
-        LLVMAddIncoming(out_vectors[i], &by_lane[i], &slow, 1);
+        LLVMValueRef access = at->record.fields[i];
+        if (!access) continue;
+        by_lane[i] = zest_gathers_natively(gang, access) ? zest_gather_or_scatter(gang, access) : zest_for_each_lane(gang, access, NULL);
     }
+    zest_build_join(gang->build, &fork);
+    for (unsigned i = 0; i < at->record.field_count && !at->stores; i++)
+        if (by_lane[i]) out_vectors[i] = zest_build_merge(gang->build, &fork, out_vectors[i], by_lane[i]);
 }
 
 static void put_off_stores(zest_gang *gang, LLVMValueRef first, const zest_record *record) {
@@ -277,7 +216,7 @@ static bool emit_span(zest_gang *gang, LLVMValueRef access) {
     at.masked = !all_active(gang) && can_mask;
     if (!all_active(gang) && !can_mask && at.stride)
         possible = operate(build, LLVMAnd, possible,
-                           compare_to(build, LLVMIntEQ, zest_mask_bits(gang, gang->mask), -1));
+                           zest_all(gang, gang->mask));
     if (LLVMIsAConstantInt(possible) && !LLVMIsNull(possible))
         access_span(&at, vectors);
     else
@@ -302,6 +241,6 @@ void zest_emit_access(zest_gang *gang, LLVMValueRef access) {
                !(zest_is_plain_access(access) || address.owned)) {
         zest_define(gang, access, zest_for_each_lane(gang, access, NULL));
     } else if (!emit_span(gang, access)) {
-        zest_define(gang, access, gather_or_scatter(gang, access));
+        zest_define(gang, access, zest_gather_or_scatter(gang, access));
     }
 }

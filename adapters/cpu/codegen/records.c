@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TERMS = 8, MAX_DEPTH = 8, MAX_DISTANCE = 200 };
+enum { MAX_TERMS = 8, MAX_DEPTH = 8, MAX_DISTANCE = 200, MAX_WALKING_STEP = 32 };
 enum { MAX_STREAMING_VALUES = 2000 }; /* a larger kernel does not wait for memory */
 
 typedef struct term {
@@ -149,6 +149,30 @@ bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
     for (int64_t field = at.lowest; field <= at.highest; field++)
         out_record->access_count += !!(out_record->fields[field - at.lowest] = at.fields[field]);
     return true;
+}
+
+/* What a loop's phi gains each time round, or 0 if that is not constant. */
+static int64_t step_of(const zest_build *build, LLVMValueRef phi) {
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+        sum next = {0};
+        add_term(build, &next, (term){LLVMGetIncomingValue(phi, i), 1}, 0);
+        if (next.count == 1 && next.terms[0].value == phi) return (int64_t)next.constant;
+    }
+    return 0;
+}
+
+bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access) {
+    int loop = graph->blocks[zest_node_of(graph, access)->block].loop;
+    sum address = address_sum(graph->build, access);
+    for (unsigned i = 0; i < address.count && i < MAX_TERMS; i++) {
+        LLVMValueRef value = address.terms[i].value;
+        if (LLVMGetInstructionOpcode(value) == LLVMAdd) /* one that may wrap */
+            value = LLVMGetOperand(value, !LLVMIsAPHINode(LLVMGetOperand(value, 0)));
+        if (!LLVMIsAPHINode(value) || zest_node_of(graph, value)->block != loop) continue;
+        uint64_t step = address.terms[i].factor * (uint64_t)step_of(graph->build, value);
+        if (step && step + MAX_WALKING_STEP <= 2 * MAX_WALKING_STEP) return true;
+    }
+    return false;
 }
 
 bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store) {

@@ -19,5 +19,8 @@ typedef struct zest_record {
 bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
                       zest_record *out_record);
 
+/* Whether an access moves only a little from one turn of its loop to the next. */
+bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access);
+
 /* Whether lanes store next to each other, in an array that the kernel does not read. */
 bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store);

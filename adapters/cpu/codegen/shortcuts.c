@@ -93,12 +93,35 @@ static long double exp2_curve(long double x) {
     return expm1l(x * M_LN2l) / x;
 }
 
-static LLVMValueRef natural_exp(const formula *f, LLVMValueRef x) {
+/* e^x is 2^n * (1 + factor * rest), where n is in the low bits of `rounded`. */
+typedef struct exp_parts {
+    LLVMValueRef rounded, factor, rest;
+} exp_parts;
+
+static exp_parts split_exp(const formula *f, LLVMValueRef x) {
     static const curve fitted = {exp_curve, -0.347L, 0.3471L, {6, 11}};
     LLVMValueRef rounded = fused(f, x, real(f, M_LOG2El), real(f, rounder(f)));
     LLVMValueRef whole = plus(f, rounded, -rounder(f));
     x = fused(f, whole, real(f, -rest_of(f, M_LN2l)), fused(f, whole, real(f, -M_LN2l), x));
-    return times_power_of_two(f, fused(f, polynomial(f, &fitted, x), x, real(f, 1)), rounded);
+    return (exp_parts){rounded, polynomial(f, &fitted, x), x};
+}
+
+static LLVMValueRef natural_exp(const formula *f, LLVMValueRef x) {
+    exp_parts in = split_exp(f, x);
+    return times_power_of_two(f, fused(f, in.factor, in.rest, real(f, 1)), in.rounded);
+}
+
+/* NaN stays NaN. */
+static LLVMValueRef at_most(const formula *f, LLVMValueRef x, long double limit) {
+    return choose(f->build, LLVMBuildFCmp(f->build->ir, LLVMRealOGT, x, real(f, limit), ""), real(f, limit), x);
+}
+
+static LLVMValueRef hyperbolic_tangent(const formula *f, LLVMValueRef x) {
+    exp_parts in = split_exp(f, times(f, at_most(f, magnitude(f, x), 20), real(f, 2)));
+    LLVMValueRef scale = times_power_of_two(f, real(f, 1), in.rounded);
+    LLVMValueRef growth = fused(f, times(f, scale, in.rest), in.factor, plus(f, scale, -1));
+    LLVMValueRef size = operate(f->build, LLVMFDiv, growth, plus(f, growth, 2));
+    return apply(f->build, "llvm.copysign", ZEST_VALUES(size, x));
 }
 
 /* Of `high` plus `low`, which may be NULL. */
@@ -220,19 +243,35 @@ static long double erfc_curve(long double t) {
     return erfcl(x) * expl(x * x);
 }
 
-static zest_shortcut error_function(const formula *f, LLVMValueRef x) {
-    static const curve near = {erf_curve, 0, 1, {6, 12}},
-                       far = {erfc_curve, -0.125L, 0.0834L, {6, 16}};
+/* Beyond it, erf is 1 in any precision. */
+enum { ERF_LIMIT = 6 };
+
+static LLVMValueRef erf_below_one(const formula *f, LLVMValueRef x) {
+    static const curve fitted = {erf_curve, 0, 1, {6, 12}};
+    return times(f, x, polynomial(f, &fitted, times(f, x, x)));
+}
+
+/* Subtracting it from 1 hides most of its error, so erf can do with less. */
+static LLVMValueRef erfc_above_one(const formula *f, LLVMValueRef x, bool precise) {
+    static const curve fitted[] = {{erfc_curve, -0.125L, 0.0834L, {6, 15}}, {erfc_curve, -0.125L, 0.0834L, {8, 16}}};
+    LLVMValueRef t = plus(f, operate(f->build, LLVMFDiv, real(f, 1), plus(f, x, 2)), -0.25);
+    LLVMValueRef square = times(f, x, x), decay = natural_exp(f, negated(f, square));
+    if (precise) decay = fused(f, decay, fused(f, negated(f, x), x, square), decay);
+    return times(f, decay, polynomial(f, &fitted[precise], t));
+}
+
+static zest_shortcut error_function(const formula *f, LLVMValueRef x, bool complement) {
     zest_build *build = f->build;
-    LLVMValueRef limit = real(f, 6), size = magnitude(f, x);
-    size = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOGT, size, limit, ""), limit, size);
-    LLVMValueRef square = times(f, size, size);
-    LLVMValueRef t = plus(f, operate(build, LLVMFDiv, real(f, 1), plus(f, size, 2)), -0.25);
-    LLVMValueRef large = fused(f, negated(f, natural_exp(f, negated(f, square))),
-                               polynomial(f, &far, t), real(f, 1));
-    LLVMValueRef result =
-        choose(build, is_within(f, x, 1), times(f, size, polynomial(f, &near, square)), large);
-    return (zest_shortcut){apply(build, "llvm.copysign", ZEST_VALUES(result, x))};
+    LLVMValueRef near = erf_below_one(f, x), one = real(f, 1);
+    LLVMValueRef far = erfc_above_one(f, at_most(f, magnitude(f, x), ERF_LIMIT), complement);
+    if (complement) {
+        near = operate(build, LLVMFSub, one, near);
+        far = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, 0), ""), operate(build, LLVMFSub, real(f, 2), far), far);
+    } else {
+        far = apply(build, "llvm.copysign", ZEST_VALUES(operate(build, LLVMFSub, one, far), x));
+    }
+    return (zest_shortcut){choose(build, is_within(f, x, 1), near, far),
+                           complement ? LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, ERF_LIMIT), "") : NULL};
 }
 
 zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
@@ -257,7 +296,9 @@ zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
     case ZEST_MATH_native_sin: return sine(f, x, false);
     case ZEST_MATH_cos:
     case ZEST_MATH_native_cos: return sine(f, x, true);
-    case ZEST_MATH_erf: return error_function(f, x);
+    case ZEST_MATH_tanh: return (zest_shortcut){hyperbolic_tangent(f, x)};
+case ZEST_MATH_erf:
+case ZEST_MATH_erfc: return error_function(f, x, function == ZEST_MATH_erfc);
     default: return (zest_shortcut){0};
     }
 }

@@ -1,8 +1,9 @@
 /* Learns what a kernel uses, and which gang suits it. */
 #include "cpu/codegen/graph.h"
-#include "cpu/codegen/host.h"
+
 #include "cpu/codegen/item.h"
 #include "cpu/codegen/records.h"
+#include "cpu/codegen/width.h"
 
 static void note_primitive(zest_facts *facts, LLVMValueRef call) {
     switch (zest_primitive_of(call)) {
@@ -57,23 +58,13 @@ static bool takes_lock(LLVMValueRef poll) {
 }
 
 static void weigh(const zest_graph *graph, zest_facts *facts) {
-    bool has_loops = false, has_lock = false;
-    uint64_t cost = 0;
-    for (int i = ZEST_PARAMETER_COUNT; i < graph->node_count; i++) {
-        const zest_node *node = &graph->nodes[i];
-        bool in_loop = graph->blocks[node->block].loop != ZEST_NO_BLOCK;
-        has_loops |= in_loop;
-        if (polls(graph, node)) facts->spins = true, has_lock |= takes_lock(node->value);
+    zest_choose_width(graph, facts);
+    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        facts->spins |= polls(graph, node);
+        if (polls(graph, node) && takes_lock(node->value)) facts->lanes = 1;
         if (LLVMIsAStoreInst(node->value) && zest_is_pure_output(graph, node->value))
             facts->output_bytes += size_of(graph->build, zest_accessed_type(node->value));
-        uint64_t cycles = node->shape.varying;
-        if (zest_primitive_of(node->value) == ZEST_PRIMITIVE_MATH) cycles = 20;
-        cost += in_loop ? 256 * cycles : cycles;
     }
-    facts->cost = cost < 1 << 20 ? cost + 1 : 1 << 20;
-    facts->rows = 1;
-    facts->lanes = zest_host()->vector_bytes / 4 * (has_loops ? 2 : 1);
-    if (has_lock) facts->lanes = 1;
     if (facts->has_collectives) facts->lanes = facts->sub_group_size;
 }
 

@@ -152,6 +152,10 @@ LLVMValueRef zest_any(zest_gang *gang, LLVMValueRef mask) {
     return compare_to(gang->build, LLVMIntNE, zest_mask_bits(gang, mask), 0);
 }
 
+LLVMValueRef zest_all(zest_gang *gang, LLVMValueRef mask) {
+    return compare_to(gang->build, LLVMIntEQ, zest_mask_bits(gang, mask), -1);
+}
+
 LLVMValueRef zest_active_where(zest_gang *gang, LLVMValueRef condition) {
     if (LLVMIsConstant(condition)) condition = LLVMBuildFreeze(gang->build->ir, condition, "");
     if (all_active(gang)) return condition;

@@ -1,6 +1,7 @@
 #include "cpu/codegen/variant.h"
 
 #include "cpu/codegen/host.h"
+#include "cpu/workers.h"
 
 static unsigned smaller(unsigned a, unsigned b) {
     return a < b ? a : b;
@@ -11,14 +12,21 @@ static unsigned lanes_to_hold(uint64_t count, unsigned limit) {
     return count >= limit ? limit : count == 1 ? 1 : 2U << (31 - __builtin_clz(count - 1));
 }
 
+/* A few work-items that run long are better spread over cores than over lanes. */
+static unsigned lanes_for(const zest_facts *facts, uint64_t items) {
+    if (items == 1 || !facts->has_loops) return items == 1 ? 1 : facts->lanes;
+    uint64_t each = items / zest_workers_count();
+    return each <= 2 ? 1 : each >= 4ULL * facts->lanes ? facts->lanes : smaller(facts->lanes, zest_host()->vector_bytes / 4);
+}
+
 static void tile_range(zest_variant *variant, const zest_facts *facts,
                        const zest_cpu_launch *launch) {
     uint64_t size[4] = {zest_global_size(launch, 0), zest_global_size(launch, 1),
                         zest_global_size(launch, 2), 1};
     uint64_t items = size[0] * size[1] * size[2];
-    unsigned axis = 0, lanes = items == 1 ? 1 : facts->lanes;
+    unsigned axis = 0, lanes = lanes_for(facts, items);
     while (lanes > 1 && size[axis] == 1) axis++;
-    unsigned rows = size[axis + 1] > 1 ? smaller(facts->rows, lanes) : 1, columns = lanes / rows;
+    unsigned rows = size[axis + 1] > 1 && lanes == facts->lanes ? smaller(facts->rows, lanes) : 1, columns = lanes / rows;
     if (items > size[axis]) { /* short rows are stacked, not padded */
         columns = lanes_to_hold(size[axis], columns);
         rows = size[axis + 1] > 1 ? smaller(lanes / columns, ZEST_MAX_ROWS) : 1;
@@ -42,8 +50,6 @@ static void tile_group(zest_variant *variant, const zest_facts *facts, const uin
         columns = smaller(pitch & -pitch, lanes);
         if (!facts->has_collectives) lanes = smaller(lanes, columns * ZEST_MAX_ROWS);
         if (lanes > columns * ZEST_MAX_ROWS) columns = lanes;
-    } else if (lanes >= facts->rows * 16) {
-        columns = lanes / facts->rows;
     }
     for (unsigned i = 0; i < 3; i++) variant->group_size[i] = size[i];
     variant->pitch = pitch, variant->axis = axis;
