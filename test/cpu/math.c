@@ -18,9 +18,17 @@ static const struct function {
     long double (*exact)(long double); /* NULL for pow */
     double ulps;
 } functions[] = {
-    {"exp", expl, 3},   {"exp2", exp2l, 3},   {"log", logl, 3},
-    {"log2", log2l, 3}, {"log10", log10l, 3}, {"sin", sinl, 4},
-    {"cos", cosl, 4},   {"erf", erfl, 16},    {"erfc", erfcl, 16}, {"tanh", tanhl, 5}, {"rsqrt", reciprocal_root, 2},
+    {"exp", expl, 3},
+    {"exp2", exp2l, 3},
+    {"log", logl, 3},
+    {"log2", log2l, 3},
+    {"log10", log10l, 3},
+    {"sin", sinl, 4},
+    {"cos", cosl, 4},
+    {"erf", erfl, 16},
+    {"erfc", erfcl, 16},
+    {"tanh", tanhl, 5},
+    {"rsqrt", reciprocal_root, 2},
     {"pow", NULL, 16},
 };
 

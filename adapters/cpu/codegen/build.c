@@ -43,7 +43,8 @@ zest_fork zest_build_fork(zest_build *build, LLVMValueRef condition) {
                                  LLVMValueAsMetadata(zest_ir_int(build->i32, 1))};
     zest_fork fork = {zest_build_block(build), zest_build_block(build), zest_build_block(build)};
     condition = LLVMBuildFreeze(build->ir, condition, "");
-    zest_build_annotate(build, LLVMBuildCondBr(build->ir, condition, fork.likely, fork.unlikely), "prof", weights, ZEST_COUNT(weights));
+    zest_build_annotate(build, LLVMBuildCondBr(build->ir, condition, fork.likely, fork.unlikely),
+                        "prof", weights, ZEST_COUNT(weights));
     zest_build_enter(build, fork.likely);
     return fork;
 }
@@ -60,7 +61,8 @@ void zest_build_join(zest_build *build, zest_fork *fork) {
     zest_build_enter(build, fork->after);
 }
 
-LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely, LLVMValueRef unlikely) {
+LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely,
+                              LLVMValueRef unlikely) {
     LLVMValueRef phi = zest_build_phi(build, likely, fork->likely);
     LLVMAddIncoming(phi, &unlikely, &(LLVMBasicBlockRef){fork->unlikely}, 1);
     return phi;

@@ -39,7 +39,8 @@ typedef struct zest_fork {
 zest_fork zest_build_fork(zest_build *build, LLVMValueRef condition);
 void zest_build_otherwise(zest_build *build, zest_fork *fork);
 void zest_build_join(zest_build *build, zest_fork *fork);
-LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely, LLVMValueRef unlikely);
+LLVMValueRef zest_build_merge(zest_build *build, const zest_fork *fork, LLVMValueRef likely,
+                              LLVMValueRef unlikely);
 
 /* A stack variable of the current function. */
 LLVMValueRef zest_build_variable(zest_build *build, LLVMTypeRef type);

@@ -48,7 +48,7 @@ static void begin_function(entry *at, LLVMTypeRef result, LLVMTypeRef *types, si
     zest_ir_add_attribute(at->function, 1, "dereferenceable", sizeof(zest_cpu_launch));
     LLVMAddTargetDependentFunctionAttr(at->function, "prefer-vector-width", "512");
     LLVMAddTargetDependentFunctionAttr(at->function, "tune-cpu", zest_host()->tuning);
-LLVMAddTargetDependentFunctionAttr(at->function, "probe-stack", "inline-asm");
+    LLVMAddTargetDependentFunctionAttr(at->function, "probe-stack", "inline-asm");
     LLVMPositionBuilderAtEnd(build->ir,
                              LLVMAppendBasicBlockInContext(build->context, at->function, ""));
     at->arguments[ZEST_PARAMETER_LAUNCH] = LLVMGetParam(at->function, 0);

@@ -9,7 +9,8 @@
 
 /* Passes that several pipelines use. */
 #define ZEST_COMBINE "instcombine<no-verify-fixpoint>"
-#define ZEST_UNROLL "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=32>"
+#define ZEST_UNROLL                                                                                \
+    "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=32>"
 
 /* The parameters of the bound function, for one work-item, and of the gang's. */
 typedef enum zest_parameter {

@@ -98,8 +98,7 @@ uint32_t zest_cpu_kernel_cooperative_limit(const zest_cpu_kernel *kernel, uint32
     return groups > MAX_COOPERATIVE_GROUPS ? MAX_COOPERATIVE_GROUPS : groups ? groups : 1;
 }
 
-static zest_executable *find_variant(const zest_cpu_kernel *kernel,
-                                           const zest_variant *variant) {
+static zest_executable *find_variant(const zest_cpu_kernel *kernel, const zest_variant *variant) {
     for (loaded *each = kernel->variants; each; each = each->next)
         if (memcmp(&each->executable.variant, variant, sizeof *variant) == 0)
             return &each->executable;

@@ -37,7 +37,8 @@ static void stage_operands(zest_gang *gang, LLVMValueRef instruction, LLVMValueR
     }
 }
 
-static void read_lane(zest_gang *gang, LLVMValueRef instruction, const LLVMValueRef *wide, LLVMValueRef lane, LLVMValueRef *operands) {
+static void read_lane(zest_gang *gang, LLVMValueRef instruction, const LLVMValueRef *wide,
+                      LLVMValueRef lane, LLVMValueRef *operands) {
     for (unsigned i = 0; i < zest_operand_count(instruction); i++) {
         LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, i));
         LLVMValueRef stage = stage_for(gang, type, i + 1);
@@ -62,7 +63,9 @@ static void run_lane(lane_loop *at, LLVMValueRef lane, const LLVMValueRef *opera
     LLVMValueRef value = zest_copy_instruction(gang, at->instruction);
     for (unsigned i = 0; i < zest_operand_count(value); i++) LLVMSetOperand(value, i, operands[i]);
     if (at->work) value = at->work(gang, value);
-    if (at->stage) LLVMBuildStore(gang->build->ir, value, element_at(gang, LLVMTypeOf(value), at->stage, lane));
+    if (at->stage)
+        LLVMBuildStore(gang->build->ir, value,
+                       element_at(gang, LLVMTypeOf(value), at->stage, lane));
     if (at->result) at->result = zest_set_lane(gang, at->result, lane, value);
 }
 
@@ -75,15 +78,19 @@ static LLVMValueRef run_lanes(lane_loop *at, LLVMValueRef left) {
     LLVMValueRef *operands = alloca(count * each * sizeof *operands);
     /* Reading ahead keeps each lane's loads from waiting for the stores of the last. */
     for (unsigned i = 0; i < count; i++)
-        read_lane(at->gang, at->instruction, at->operands, operate_by(build, LLVMAdd, lane, i), operands + i * each);
-    for (unsigned i = 0; i < count; i++) run_lane(at, operate_by(build, LLVMAdd, lane, i), operands + i * each);
-    LLVMValueRef later = count > 1 ? operate_by(build, LLVMShl, left, count) : operate_by(build, LLVMSub, left, 1);
+        read_lane(at->gang, at->instruction, at->operands, operate_by(build, LLVMAdd, lane, i),
+                  operands + i * each);
+    for (unsigned i = 0; i < count; i++)
+        run_lane(at, operate_by(build, LLVMAdd, lane, i), operands + i * each);
+    LLVMValueRef later =
+        count > 1 ? operate_by(build, LLVMShl, left, count) : operate_by(build, LLVMSub, left, 1);
     return operate(build, LLVMAnd, left, later);
 }
 
 LLVMValueRef zest_for_each_lane(zest_gang *gang, LLVMValueRef instruction, zest_lane_work *work) {
     zest_build *build = gang->build;
-    lane_loop at = {gang, instruction, alloca(zest_operand_count(instruction) * sizeof(LLVMValueRef)), work};
+    lane_loop at = {gang, instruction,
+                    alloca(zest_operand_count(instruction) * sizeof(LLVMValueRef)), work};
     stage_operands(gang, instruction, at.operands);
     LLVMValueRef active = resize(build, zest_mask_bits(gang, gang->mask), build->i64);
     LLVMTypeRef type = LLVMTypeOf(instruction);
@@ -95,7 +102,8 @@ LLVMValueRef zest_for_each_lane(zest_gang *gang, LLVMValueRef instruction, zest_
     LLVMBuildBr(build->ir, loop);
     zest_build_enter(build, loop);
     LLVMValueRef left = zest_build_phi(build, active, before);
-    LLVMValueRef result = at.result = wide && !at.stage ? zest_build_phi(build, LLVMConstNull(wide), before) : NULL;
+    LLVMValueRef result = at.result =
+        wide && !at.stage ? zest_build_phi(build, LLVMConstNull(wide), before) : NULL;
     LLVMBuildCondBr(build->ir, compare_to(build, LLVMIntNE, left, 0), body, after);
 
     zest_build_enter(build, body);

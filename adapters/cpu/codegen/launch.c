@@ -32,9 +32,9 @@ uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_la
 
 typedef struct run {
     zest_executable *executable;
-const zest_cpu_launch *launch;
-uint64_t done; /* units that ran before the workers were called */
-uint64_t local_bytes, scratch_bytes;
+    const zest_cpu_launch *launch;
+    uint64_t done; /* units that ran before the workers were called */
+    uint64_t local_bytes, scratch_bytes;
     atomic_bool lacks_memory;
 } run;
 
@@ -46,25 +46,29 @@ static void run_range(void *context, uint64_t begin, uint64_t end) {
         return;
     }
     unsigned mode = zest_enter_float_mode();
-    ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments, at->done + begin, at->done + end, scratch,
+    ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments,
+                                                      at->done + begin, at->done + end, scratch,
                                                       scratch ? scratch + at->local_bytes : NULL);
     if (at->executable->variant.streaming) _mm_sfence();
     zest_leave_float_mode(mode);
 }
 
 static void share_out(run *at, uint64_t units, uint64_t cycles_each) {
-    uint64_t least = MIN_TASK_CYCLES / 2 / cycles_each, even = units / TASKS_PER_WORKER / zest_workers_count();
+    uint64_t least = MIN_TASK_CYCLES / 2 / cycles_each,
+             even = units / TASKS_PER_WORKER / zest_workers_count();
     zest_workers_run(units - at->done, 1 + (least > even ? least : even), run_range, at);
 }
 
 static bool is_brief(uint64_t units, uint64_t cycles_each) {
-    return units <= MIN_TASK_CYCLES && cycles_each <= MIN_TASK_CYCLES && units * cycles_each <= MIN_TASK_CYCLES;
+    return units <= MIN_TASK_CYCLES && cycles_each <= MIN_TASK_CYCLES &&
+           units * cycles_each <= MIN_TASK_CYCLES;
 }
 
 /* Only the clock tells how long loops are. A launch starts on this thread alone if the last was
  * brief, and a small part of it shows whether it still is. */
 static void run_timed(run *at, uint64_t units, uint64_t vectors_each) {
-    uint64_t cycles = atomic_load_explicit(&at->executable->cycles, memory_order_relaxed) * vectors_each;
+    uint64_t cycles =
+        atomic_load_explicit(&at->executable->cycles, memory_order_relaxed) * vectors_each;
     uint64_t start = __rdtsc(), threads = zest_workers_count();
     if (cycles && is_brief(units, cycles)) {
         uint64_t sample = 1 + units / 4 / threads;
@@ -81,7 +85,8 @@ static void run_timed(run *at, uint64_t units, uint64_t vectors_each) {
     atomic_store_explicit(&at->executable->cycles, cycles, memory_order_relaxed);
 }
 
-ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts, const zest_cpu_launch *launch) {
+ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts,
+                           const zest_cpu_launch *launch) {
     const zest_variant *variant = &executable->variant;
     run at = {executable, launch};
     uint64_t units = 1, items = zest_variant_lanes(variant);

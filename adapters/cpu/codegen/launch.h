@@ -8,11 +8,12 @@ typedef struct zest_executable {
     zest_variant variant;
     zest_frame frame;
     zest_code code;
-_Atomic uint64_t cycles; /* that 16 work-items took in the last launch, or 0 */
+    _Atomic uint64_t cycles; /* that 16 work-items took in the last launch, or 0 */
 } zest_executable;
 
 /* launch.c, for variants that are not stepping. */
-ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts, const zest_cpu_launch *launch);
+ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts,
+                           const zest_cpu_launch *launch);
 
 /* teams.c, for those that are. */
 ze_result_t zest_run_teams(const zest_executable *executable, const zest_cpu_launch *launch);

@@ -106,7 +106,7 @@ static void load_fields(const span *at, LLVMValueRef *out_vectors) {
                                 at->stride < 0 ? -fields : fields, gang->columns);
         out_vectors[field] =
             zest_build_convert(gang->build, zest_build_concatenate(gang->build, rows, gang->rows),
-                    LLVMTypeOf(at->record.fields[field]));
+                               LLVMTypeOf(at->record.fields[field]));
     }
 }
 
@@ -131,14 +131,18 @@ static LLVMValueRef interleave_row(const span *at, unsigned row) {
 
 /* Writes whole registers without reading their cache lines first, if the row is such. Leaves the
  * builder where the row has to be stored otherwise. */
-static zest_fork try_streaming(zest_gang *gang, LLVMValueRef values, LLVMValueRef address, unsigned row) {
+static zest_fork try_streaming(zest_gang *gang, LLVMValueRef values, LLVMValueRef address,
+                               unsigned row) {
     zest_build *build = gang->build;
     unsigned alignment = zest_host()->vector_bytes;
-    LLVMValueRef skew = operate_by(build, LLVMAnd, LLVMBuildPtrToInt(build->ir, address, build->i64, ""), alignment - 1);
+    LLVMValueRef skew = operate_by(
+        build, LLVMAnd, LLVMBuildPtrToInt(build->ir, address, build->i64, ""), alignment - 1);
     LLVMValueRef whole = zest_all(gang, zest_row_of(gang, gang->mask, row));
-    zest_fork fork = zest_build_fork(build, choose(build, whole, compare_to(build, LLVMIntEQ, skew, 0), whole));
+    zest_fork fork =
+        zest_build_fork(build, choose(build, whole, compare_to(build, LLVMIntEQ, skew, 0), whole));
     LLVMMetadataRef one = LLVMValueAsMetadata(zest_ir_int(build->i32, 1));
-    zest_build_annotate(build, aligned(LLVMBuildStore(build->ir, values, address), alignment), "nontemporal", &one, 1);
+    zest_build_annotate(build, aligned(LLVMBuildStore(build->ir, values, address), alignment),
+                        "nontemporal", &one, 1);
     /* Or LLVM would merge the two stores into an ordinary one. */
     LLVMBuildFence(build->ir, LLVMAtomicOrderingRelease, true, "");
     zest_build_otherwise(build, &fork);
@@ -156,10 +160,12 @@ static void store_fields(const span *at) {
         zest_fork fork = streams ? try_streaming(gang, values, address, row) : (zest_fork){0};
         LLVMValueRef mask = span_mask(at, row), alignment = span_alignment(at);
         if (mask)
-            zest_ir_intrinsic(build->ir, "llvm.masked.store", ZEST_TYPES(LLVMTypeOf(values), build->ptr),
+            zest_ir_intrinsic(build->ir, "llvm.masked.store",
+                              ZEST_TYPES(LLVMTypeOf(values), build->ptr),
                               ZEST_VALUES(values, address, alignment, mask));
         else
-            aligned(LLVMBuildStore(build->ir, values, address), LLVMConstIntGetZExtValue(alignment));
+            aligned(LLVMBuildStore(build->ir, values, address),
+                    LLVMConstIntGetZExtValue(alignment));
         if (streams) zest_build_join(build, &fork);
     }
 }
@@ -181,11 +187,13 @@ static void try_span(const span *at, LLVMValueRef possible, LLVMValueRef *out_ve
     for (unsigned i = 0; i < at->record.field_count; i++) {
         LLVMValueRef access = at->record.fields[i];
         if (!access) continue;
-        by_lane[i] = zest_gathers_natively(gang, access) ? zest_gather_or_scatter(gang, access) : zest_for_each_lane(gang, access, NULL);
+        by_lane[i] = zest_gathers_natively(gang, access) ? zest_gather_or_scatter(gang, access)
+                                                         : zest_for_each_lane(gang, access, NULL);
     }
     zest_build_join(gang->build, &fork);
     for (unsigned i = 0; i < at->record.field_count && !at->stores; i++)
-        if (by_lane[i]) out_vectors[i] = zest_build_merge(gang->build, &fork, out_vectors[i], by_lane[i]);
+        if (by_lane[i])
+            out_vectors[i] = zest_build_merge(gang->build, &fork, out_vectors[i], by_lane[i]);
 }
 
 static void put_off_stores(zest_gang *gang, LLVMValueRef first, const zest_record *record) {
@@ -215,8 +223,7 @@ static bool emit_span(zest_gang *gang, LLVMValueRef access) {
     LLVMValueRef possible = zest_holds(gang, address), vectors[ZEST_MAX_FIELDS] = {0};
     at.masked = !all_active(gang) && can_mask;
     if (!all_active(gang) && !can_mask && at.stride)
-        possible = operate(build, LLVMAnd, possible,
-                           zest_all(gang, gang->mask));
+        possible = operate(build, LLVMAnd, possible, zest_all(gang, gang->mask));
     if (LLVMIsAConstantInt(possible) && !LLVMIsNull(possible))
         access_span(&at, vectors);
     else

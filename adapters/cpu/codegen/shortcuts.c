@@ -113,7 +113,8 @@ static LLVMValueRef natural_exp(const formula *f, LLVMValueRef x) {
 
 /* NaN stays NaN. */
 static LLVMValueRef at_most(const formula *f, LLVMValueRef x, long double limit) {
-    return choose(f->build, LLVMBuildFCmp(f->build->ir, LLVMRealOGT, x, real(f, limit), ""), real(f, limit), x);
+    return choose(f->build, LLVMBuildFCmp(f->build->ir, LLVMRealOGT, x, real(f, limit), ""),
+                  real(f, limit), x);
 }
 
 static LLVMValueRef hyperbolic_tangent(const formula *f, LLVMValueRef x) {
@@ -253,7 +254,8 @@ static LLVMValueRef erf_below_one(const formula *f, LLVMValueRef x) {
 
 /* Subtracting it from 1 hides most of its error, so erf can do with less. */
 static LLVMValueRef erfc_above_one(const formula *f, LLVMValueRef x, bool precise) {
-    static const curve fitted[] = {{erfc_curve, -0.125L, 0.0834L, {6, 15}}, {erfc_curve, -0.125L, 0.0834L, {8, 16}}};
+    static const curve fitted[] = {{erfc_curve, -0.125L, 0.0834L, {6, 15}},
+                                   {erfc_curve, -0.125L, 0.0834L, {8, 16}}};
     LLVMValueRef t = plus(f, operate(f->build, LLVMFDiv, real(f, 1), plus(f, x, 2)), -0.25);
     LLVMValueRef square = times(f, x, x), decay = natural_exp(f, negated(f, square));
     if (precise) decay = fused(f, decay, fused(f, negated(f, x), x, square), decay);
@@ -266,12 +268,14 @@ static zest_shortcut error_function(const formula *f, LLVMValueRef x, bool compl
     LLVMValueRef far = erfc_above_one(f, at_most(f, magnitude(f, x), ERF_LIMIT), complement);
     if (complement) {
         near = operate(build, LLVMFSub, one, near);
-        far = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, 0), ""), operate(build, LLVMFSub, real(f, 2), far), far);
+        far = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, 0), ""),
+                     operate(build, LLVMFSub, real(f, 2), far), far);
     } else {
         far = apply(build, "llvm.copysign", ZEST_VALUES(operate(build, LLVMFSub, one, far), x));
     }
-    return (zest_shortcut){choose(build, is_within(f, x, 1), near, far),
-                           complement ? LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, ERF_LIMIT), "") : NULL};
+    return (zest_shortcut){
+        choose(build, is_within(f, x, 1), near, far),
+        complement ? LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, ERF_LIMIT), "") : NULL};
 }
 
 zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
@@ -297,8 +301,8 @@ zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
     case ZEST_MATH_cos:
     case ZEST_MATH_native_cos: return sine(f, x, true);
     case ZEST_MATH_tanh: return (zest_shortcut){hyperbolic_tangent(f, x)};
-case ZEST_MATH_erf:
-case ZEST_MATH_erfc: return error_function(f, x, function == ZEST_MATH_erfc);
+    case ZEST_MATH_erf:
+    case ZEST_MATH_erfc: return error_function(f, x, function == ZEST_MATH_erfc);
     default: return (zest_shortcut){0};
     }
 }

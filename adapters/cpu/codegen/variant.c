@@ -16,7 +16,9 @@ static unsigned lanes_to_hold(uint64_t count, unsigned limit) {
 static unsigned lanes_for(const zest_facts *facts, uint64_t items) {
     if (items == 1 || !facts->has_loops) return items == 1 ? 1 : facts->lanes;
     uint64_t each = items / zest_workers_count();
-    return each <= 2 ? 1 : each >= 4ULL * facts->lanes ? facts->lanes : smaller(facts->lanes, zest_host()->vector_bytes / 4);
+    return each <= 2                     ? 1
+           : each >= 4ULL * facts->lanes ? facts->lanes
+                                         : smaller(facts->lanes, zest_host()->vector_bytes / 4);
 }
 
 static void tile_range(zest_variant *variant, const zest_facts *facts,
@@ -26,7 +28,8 @@ static void tile_range(zest_variant *variant, const zest_facts *facts,
     uint64_t items = size[0] * size[1] * size[2];
     unsigned axis = 0, lanes = lanes_for(facts, items);
     while (lanes > 1 && size[axis] == 1) axis++;
-    unsigned rows = size[axis + 1] > 1 && lanes == facts->lanes ? smaller(facts->rows, lanes) : 1, columns = lanes / rows;
+    unsigned rows = size[axis + 1] > 1 && lanes == facts->lanes ? smaller(facts->rows, lanes) : 1,
+             columns = lanes / rows;
     if (items > size[axis]) { /* short rows are stacked, not padded */
         columns = lanes_to_hold(size[axis], columns);
         rows = size[axis + 1] > 1 ? smaller(lanes / columns, ZEST_MAX_ROWS) : 1;

@@ -19,11 +19,11 @@ enum {
 typedef struct zest_facts {
     uint32_t sub_group_size, argument_bytes, private_bytes;
     uint32_t lanes, rows;  /* of the gang that suits it best */
-    uint32_t cycles; /* roughly, for 16 work-items, if it has no loops */
+    uint32_t cycles;       /* roughly, for 16 work-items, if it has no loops */
     uint32_t output_bytes; /* that a work-item writes to consecutive memory that it does not read */
     bool has_loops;
-bool sees_groups;      /* it can tell which work-group a work-item is in */
-    bool has_collectives;  /* of sub-groups, so that a gang has to be one sub-group */
+    bool sees_groups;     /* it can tell which work-group a work-item is in */
+    bool has_collectives; /* of sub-groups, so that a gang has to be one sub-group */
     bool waits_for_cluster, waits_for_grid;
     bool spins; /* it may wait in a loop for another work-item */
 } zest_facts;

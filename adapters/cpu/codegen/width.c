@@ -11,8 +11,8 @@ enum {
     MAX_WEIGHT = 1 << 20,
     MATH_COST = 24,
     GATHER_COST = 24,
-    MAX_CODE = 1500,       /* vector instructions, to bound the time to compile them */
-    MAX_GATHERS = 150,     /* more is not numerical code, and is slow to compile in lanes */
+    MAX_CODE = 1500,   /* vector instructions, to bound the time to compile them */
+    MAX_GATHERS = 150, /* more is not numerical code, and is slow to compile in lanes */
 };
 
 static bool comes_from_launch(const zest_graph *graph, LLVMValueRef value) {
@@ -44,20 +44,25 @@ static bool steps_by_global_size(const zest_graph *graph, int header) {
 /* How often a block runs. */
 static uint64_t weight_of(const zest_graph *graph, int block) {
     uint64_t weight = 1;
-    for (int loop = graph->blocks[block].loop; loop != ZEST_NO_BLOCK && weight < MAX_WEIGHT; loop = zest_outer_loop(graph, loop))
-        if (zest_outer_loop(graph, loop) != ZEST_NO_BLOCK || !steps_by_global_size(graph, loop)) weight *= TRIPS;
+    for (int loop = graph->blocks[block].loop; loop != ZEST_NO_BLOCK && weight < MAX_WEIGHT;
+         loop = zest_outer_loop(graph, loop))
+        if (zest_outer_loop(graph, loop) != ZEST_NO_BLOCK || !steps_by_global_size(graph, loop))
+            weight *= TRIPS;
     return weight;
 }
 
 static uint64_t bytes_per_lane(const zest_graph *graph, const zest_node *node) {
     LLVMTypeRef type = LLVMTypeOf(node->value);
-    return node->shape.varying && LLVMTypeIsSized(type) && type != graph->build->i1 ? size_of(graph->build, type) : 0;
+    return node->shape.varying && LLVMTypeIsSized(type) && type != graph->build->i1
+               ? size_of(graph->build, type)
+               : 0;
 }
 
 static bool is_used_in(const zest_graph *graph, const zest_node *node, int first, int last) {
     for (LLVMUseRef use = LLVMGetFirstUse(node->value); use; use = LLVMGetNextUse(use)) {
         const zest_node *user = zest_node_of(graph, LLVMGetUser(use));
-        if (user && user->block >= first && user->block <= last && !(user->block == first && LLVMIsAPHINode(user->value)))
+        if (user && user->block >= first && user->block <= last &&
+            !(user->block == first && LLVMIsAPHINode(user->value)))
             return true;
     }
     return false;
@@ -66,16 +71,18 @@ static bool is_used_in(const zest_graph *graph, const zest_node *node, int first
 /* Of each lane, in the registers all the way round a loop. */
 static uint64_t bytes_held_by(const zest_graph *graph, int header) {
     uint64_t bytes = 0;
-    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count && node->block <= header; node++)
-        if (node->block == header ? !!LLVMIsAPHINode(node->value) : is_used_in(graph, node, header, graph->blocks[header].loop_end))
+    for (const zest_node *node = graph->nodes;
+         node < graph->nodes + graph->node_count && node->block <= header; node++)
+        if (node->block == header ? !!LLVMIsAPHINode(node->value)
+                                  : is_used_in(graph, node, header, graph->blocks[header].loop_end))
             bytes += bytes_per_lane(graph, node);
     return bytes;
 }
 
 typedef struct tally {
-    uint64_t cycles;     /* of 16 lanes */
+    uint64_t cycles; /* of 16 lanes */
     uint64_t on_doubles;
-uint64_t walking;    /* those of gathers in which each lane walks through memory of its own */
+    uint64_t walking;    /* those of gathers in which each lane walks through memory of its own */
     uint64_t code_bytes; /* of vector results, for each lane */
     unsigned gathers;
     uint64_t hottest_weight;
@@ -90,14 +97,17 @@ static void add_node(const zest_graph *graph, const zest_node *node, uint64_t we
     sum->waits |= primitive >= ZEST_PRIMITIVE_BARRIER && primitive != ZEST_PRIMITIVE_STOP;
     LLVMValueRef address = zest_address_of(node->value);
     zest_shape shape = address ? zest_shape_of(graph, address) : (zest_shape){0};
-    if (!zest_is_row_uniform(shape) && !zest_find_record(graph, node->value, true, &(zest_record){0})) {
+    if (!zest_is_row_uniform(shape) &&
+        !zest_find_record(graph, node->value, true, &(zest_record){0})) {
         cycles = GATHER_COST, sum->gathers++;
         if (zest_walks_in_loop(graph, node->value)) sum->walking += weight * cycles;
     }
     if (!zest_is_strided(shape)) sum->code_bytes += GATHER_COST * sizeof(void *);
     sum->cycles += weight * cycles;
-    if (LLVMTypeOf(node->value) == LLVMDoubleTypeInContext(graph->build->context)) sum->on_doubles += weight * cycles;
-    if (cycles && weight > sum->hottest_weight) sum->hottest_weight = weight, sum->hottest_block = node->block;
+    if (LLVMTypeOf(node->value) == LLVMDoubleTypeInContext(graph->build->context))
+        sum->on_doubles += weight * cycles;
+    if (cycles && weight > sum->hottest_weight)
+        sum->hottest_weight = weight, sum->hottest_block = node->block;
 }
 
 void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
@@ -115,9 +125,14 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
     uint64_t room = zest_host()->isa == ZEST_ISA_AVX512 ? 24 * register_bytes : 12 * register_bytes;
     bool is_hot = sum.hottest_weight > 1;
     uint64_t held = is_hot ? bytes_held_by(graph, graph->blocks[sum.hottest_block].loop) : 0;
-    facts->lanes = is_hot || sum.waits || (sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles) ? 4 * narrowest : 2 * narrowest;
-    while (facts->lanes > narrowest && (facts->lanes * held > room || facts->lanes * sum.code_bytes > (uint64_t)MAX_CODE * register_bytes ||
-                                        facts->lanes * facts->private_bytes > 16384))
+    facts->lanes =
+        is_hot || sum.waits || (sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles)
+            ? 4 * narrowest
+            : 2 * narrowest;
+    while (facts->lanes > narrowest &&
+           (facts->lanes * held > room ||
+            facts->lanes * sum.code_bytes > (uint64_t)MAX_CODE * register_bytes ||
+            facts->lanes * facts->private_bytes > 16384))
         facts->lanes /= 2;
     /* Neighbouring rows of a loop share loads, and tend to take the same branches. */
     facts->rows = is_hot ? facts->lanes / narrowest : 1;
