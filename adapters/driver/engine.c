@@ -19,19 +19,21 @@ enum {
     /* An asynchronous device has cores to spare and idles until it is fed, so its engines spin
      * instead of dozing. */
     FEED = 500 * ZEST_MICROSECOND,
+    EXIT_PATIENCE = 1000 * ZEST_MILLISECOND,
     PRIORITY_COUNT = 3,
     TONE_COUNT = 31,
 };
 
 struct zest_engine {
-    zest_engine *next; /* of the device */
+    zest_engine *next;
+    zest_device *device;
     uint32_t group, index;
     uint32_t tone;
     zest_ring *unused[PRIORITY_COUNT];
 
     _Alignas(ZEST_CACHE_LINE) zest_ring *_Atomic arrivals;
     _Atomic uint64_t spin_until;
-    _Atomic bool asleep;
+    _Atomic bool asleep, serving;
     zest_ring *enlisted; /* the thread's own, most urgent first */
 };
 
@@ -39,7 +41,9 @@ struct zest_engine {
 typedef enum next_move { SLEEP, DOZE_ONE_TICK, GO_ON } next_move;
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
+static zest_engine *_Atomic engines;
 static uint32_t engines_started;
+static _Atomic bool exiting;
 
 static void wake(zest_engine *engine) {
     if (engine->asleep && atomic_exchange(&engine->asleep, false))
@@ -128,13 +132,29 @@ static next_move serve_all(zest_engine *engine, uint64_t now) {
     return move;
 }
 
+static bool is_asynchronous(const zest_engine *engine) {
+    return engine->device->backend->reached != NULL;
+}
+
+/* A device's own library ends itself at exit, and must find no thread of ours inside. Threads that
+ * wait after this still run their own work. */
+void zest_engines_park(void) {
+    exiting = true;
+    uint64_t start = zest_now();
+    for (zest_engine *engine = engines; engine; engine = engine->next)
+        while (is_asynchronous(engine) && engine->serving && zest_now() - start < EXIT_PATIENCE)
+            zest_spin(zest_now() - start);
+}
+
 static void *run_engine(void *argument) {
     zest_engine *engine = argument;
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK);
     for (uint64_t idle_since = 0;;) {
         uint32_t news = zest_news;
         uint64_t now = zest_now();
-        next_move move = serve_all(engine, now);
+        engine->serving = true;
+        next_move move = exiting && is_asynchronous(engine) ? SLEEP : serve_all(engine, now);
+        engine->serving = false;
         if (move == GO_ON || !idle_since) idle_since = move == GO_ON ? 0 : now;
         if (move == GO_ON) continue;
         if (now < engine->spin_until) {
@@ -157,11 +177,11 @@ uint32_t zest_engine_count(const zest_device *device, uint32_t group) {
 }
 
 static zest_engine *find_engine_locked(zest_device *device, uint32_t group, uint32_t index) {
-    for (zest_engine *engine = device->engines; engine; engine = engine->next)
-        if (engine->group == group && engine->index == index) return engine;
+    for (zest_engine *engine = engines; engine; engine = engine->next)
+        if (engine->device == device && engine->group == group && engine->index == index) return engine;
     zest_engine *engine = aligned_alloc(ZEST_CACHE_LINE, sizeof *engine);
     if (!engine) return NULL;
-    *engine = (zest_engine){.next = device->engines,
+    *engine = (zest_engine){.next = engines, .device = device,
                             .group = group,
                             .index = index,
                             .tone = 2U * ZEST_NEWS_TONE << engines_started++ % TONE_COUNT};
@@ -169,7 +189,7 @@ static zest_engine *find_engine_locked(zest_device *device, uint32_t group, uint
         free(engine);
         return NULL;
     }
-    device->engines = engine;
+    engines = engine;
     return engine;
 }
 

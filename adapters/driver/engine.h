@@ -28,3 +28,6 @@ static inline void zest_engine_notify(zest_ring *ring) {
 
 /* Asks the engine not to wait for its next tick, because no host thread will run the work. */
 void zest_engine_hurry(zest_ring *ring);
+
+/* For atexit: stops the engines of asynchronous devices. */
+void zest_engines_park(void);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 
 #include <level_zero/ze_ddi_common.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct _ze_driver_handle_t zest_driver;

@@ -79,8 +79,6 @@ static zest_chunk *obtain_chunk(zest_ring *ring, size_t size) {
 }
 
 ze_result_t zest_ring_grow(zest_ring *ring, size_t size) {
-    if (!ring->stream)
-        ZEST_TRY(ring->device->backend->stream_create(ring->device, &ring->request, &ring->stream));
     zest_chunk *chunk = obtain_chunk(ring, size + sizeof(zest_command));
     if (!chunk) return zest_out_of_memory();
     ring->busy_chunks++;

@@ -3,6 +3,8 @@
 #include "driver/progress.h"
 #include "driver/wait.h"
 
+#include <stdlib.h>
+
 /* A writer that is far ahead waits only while the ring moves: what holds the ring up may be
  * something that the writer has yet to do. */
 enum { PATIENCE = 100 * ZEST_MILLISECOND };
@@ -17,7 +19,20 @@ static void let_executor_catch_up(zest_ring *ring) {
     }
 }
 
+static void park_at_exit(void) {
+    atexit(zest_engines_park);
+}
+
+static ze_result_t create_stream(zest_ring *ring) {
+    static pthread_once_t registered = PTHREAD_ONCE_INIT;
+    ZEST_TRY(ring->device->backend->stream_create(ring->device, &ring->request, &ring->stream));
+    /* Only now has the device's library registered its own handlers, which must run after ours. */
+    if (ring->asynchronous) pthread_once(&registered, park_at_exit);
+    return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t zest_submit_make_room(zest_ring *ring, size_t size) {
+    if (!ring->stream) ZEST_TRY(create_stream(ring));
     if (zest_ring_is_crowded(ring)) let_executor_catch_up(ring);
     return zest_ring_grow(ring, size);
 }
