@@ -110,7 +110,8 @@ static ffi_type *type_of(char letter) {
 
 #define refuse(...) zest_fail(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY, __VA_ARGS__)
 
-static ze_result_t declare(const zest_device *device, const zest_c_kernel_t *row, c_kernel *kernel) {
+static ze_result_t declare(const zest_device *device, const zest_c_kernel_t *row,
+                           c_kernel *kernel) {
     if (!row->name || !row->function || !row->signature)
         return refuse("a C kernel lacks its name, function or signature");
     size_t count = strlen(row->signature);
@@ -128,7 +129,8 @@ static ze_result_t declare(const zest_device *device, const zest_c_kernel_t *row
         kernel->arguments[i] =
             (zest_argument){kind, i * SLOT_BYTES, type->size, _Alignof(max_align_t)};
     }
-    if (ffi_prep_cif(&kernel->call, FFI_DEFAULT_ABI, 1 + count, &ffi_type_void, kernel->types) != FFI_OK)
+    if (ffi_prep_cif(&kernel->call, FFI_DEFAULT_ABI, 1 + count, &ffi_type_void, kernel->types) !=
+        FFI_OK)
         return refuse("C kernel %s cannot be called", row->name);
     kernel->function = row->function;
     kernel->info = (zest_kernel_info){row->name, kernel->arguments, count, count * SLOT_BYTES};
@@ -195,8 +197,10 @@ ze_result_t zest_cpu_library_open(zest_device *device, const void *bytes, size_t
     if (!library) return zest_out_of_memory();
     library->file = -1;
     ze_result_t result = load(device, bytes, size, library);
-    if (result == ZE_RESULT_SUCCESS) *out_library = &library->base;
-    else zest_cpu_library_close(&library->base);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_library = &library->base;
+    else
+        zest_cpu_library_close(&library->base);
     return result;
 }
 

@@ -66,13 +66,18 @@ static zest_device_facts read_facts(void) {
     if (cache <= 0) cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
     zest_device_facts facts = {
         .uuid = "zest cpu",
-        .type = zest_setting_number(ZEST_SETTING_CPU_AS_GPU) ? ZE_DEVICE_TYPE_GPU : ZE_DEVICE_TYPE_CPU,
+        .type =
+            zest_setting_number(ZEST_SETTING_CPU_AS_GPU) ? ZE_DEVICE_TYPE_GPU : ZE_DEVICE_TYPE_CPU,
         .flags = ZE_DEVICE_PROPERTY_FLAG_INTEGRATED | ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING,
-        .vendor_id = __builtin_cpu_is("intel") ? 0x8086 : __builtin_cpu_is("amd") ? 0x1022 : 0,
+        .vendor_id = __builtin_cpu_is("intel") ? 0x8086
+                     : __builtin_cpu_is("amd") ? 0x1022
+                                               : 0,
         .clock_megahertz = read_megahertz(),
         .compute_units = zest_workers_core_count(),
         .threads_per_unit = 1,
-        .simd_width = __builtin_cpu_supports("avx512f") ? 16 : __builtin_cpu_supports("avx2") ? 8 : 4,
+        .simd_width = __builtin_cpu_supports("avx512f") ? 16
+                      : __builtin_cpu_supports("avx2")  ? 8
+                                                        : 4,
         .compute_engines = COMPUTE_ENGINES,
         .copy_engines = COPY_ENGINES,
         .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
@@ -82,7 +87,8 @@ static zest_device_facts read_facts(void) {
         .system_memory = true,
         .host_atomics = true,
         .max_group_size = ZEST_CPU_MAX_GROUP_SIZE,
-        .max_group_sizes = {ZEST_CPU_MAX_GROUP_SIZE, ZEST_CPU_MAX_GROUP_SIZE, ZEST_CPU_MAX_GROUP_SIZE},
+        .max_group_sizes = {ZEST_CPU_MAX_GROUP_SIZE, ZEST_CPU_MAX_GROUP_SIZE,
+                            ZEST_CPU_MAX_GROUP_SIZE},
         .max_group_counts = {UINT32_MAX, UINT32_MAX, UINT32_MAX},
         .max_local_bytes = ZEST_CPU_MAX_LOCAL_BYTES,
         .max_cluster_size = ZEST_CPU_MAX_CLUSTER_SIZE,
@@ -178,8 +184,10 @@ static const zest_cpu_kernel *compiled_kernel(const zest_code *code) {
 static void suggest_group_size(zest_device *device, const zest_code *code,
                                const uint32_t global_size[3], uint32_t out_size[3]) {
     const zest_cpu_kernel *kernel = compiled_kernel(code);
-    if (kernel) zest_cpu_kernel_suggest_group_size(kernel, global_size, out_size);
-    else zest_c_kernel_suggest_group_size(device, global_size, out_size);
+    if (kernel)
+        zest_cpu_kernel_suggest_group_size(kernel, global_size, out_size);
+    else
+        zest_c_kernel_suggest_group_size(device, global_size, out_size);
 }
 
 static uint32_t cooperative_limit(zest_device *device, const zest_code *code, uint32_t group_size,
@@ -197,14 +205,16 @@ static ze_result_t stream_create(zest_device *device, const zest_stream_request 
 }
 
 static ze_result_t run_commands(zest_run run) {
-    zest_run_each(command, run) {
+    zest_run_each (command, run) {
         const zest_launch *launch = (const zest_launch *)command;
         switch (command->kind) {
         case ZEST_COMMAND_LAUNCH: ZEST_TRY(((zest_cpu_code *)launch->code)->run(launch)); break;
         case ZEST_COMMAND_COPY: zest_cpu_copy((const zest_copy *)command); break;
         case ZEST_COMMAND_FILL: zest_cpu_fill((const zest_fill *)command); break;
         case ZEST_COMMAND_TIMESTAMP: *((const zest_timestamp *)command)->to = zest_now(); break;
-        case ZEST_COMMAND_REPLAY: ZEST_TRY(run_commands(((const zest_replay *)command)->run)); break;
+        case ZEST_COMMAND_REPLAY:
+            ZEST_TRY(run_commands(((const zest_replay *)command)->run));
+            break;
         default: break;
         }
     }

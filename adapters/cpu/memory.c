@@ -70,8 +70,10 @@ ze_result_t zest_cpu_allocate(zest_device *device, ze_memory_type_t type, size_t
                               size_t alignment, void **out_memory) {
     if (!claim(device, size)) return refuse(type, size);
     void *memory = NULL;
-    if (size >= HUGE_PAGE) memory = map_huge_pages(size, alignment);
-    else if (posix_memalign(&memory, alignment, size) != 0) memory = NULL;
+    if (size >= HUGE_PAGE)
+        memory = map_huge_pages(size, alignment);
+    else if (posix_memalign(&memory, alignment, size) != 0)
+        memory = NULL;
     if (!memory) {
         used_bytes -= size;
         return refuse(type, size);
@@ -83,8 +85,10 @@ ze_result_t zest_cpu_allocate(zest_device *device, ze_memory_type_t type, size_t
 void zest_cpu_release(zest_device *device, ze_memory_type_t type, void *memory, size_t size) {
     (void)device, (void)type;
     size_t offset = (uintptr_t)memory % HUGE_PAGE;
-    if (size >= HUGE_PAGE) munmap((char *)memory - offset, offset + size);
-    else free(memory);
+    if (size >= HUGE_PAGE)
+        munmap((char *)memory - offset, offset + size);
+    else
+        free(memory);
     used_bytes -= size;
 }
 
@@ -132,7 +136,8 @@ void zest_cpu_physical_destroy(zest_device *device, zest_physical *physical) {
 ze_result_t zest_cpu_map(zest_device *device, void *start, size_t size, zest_physical *physical,
                          size_t offset) {
     (void)device;
-    void *mapped = mmap(start, size, PROT_NONE, MAP_SHARED | MAP_FIXED, physical->file, (off_t)offset);
+    void *mapped =
+        mmap(start, size, PROT_NONE, MAP_SHARED | MAP_FIXED, physical->file, (off_t)offset);
     return mapped == MAP_FAILED ? system_failure("mapping") : ZE_RESULT_SUCCESS;
 }
 

@@ -46,8 +46,10 @@ static void copy_range(void *context, uint64_t begin, uint64_t end) {
         char *to = (char *)copy->to + x + y * copy->to_pitch + z * copy->to_slice_pitch;
         const char *from =
             (const char *)copy->from + x + y * copy->from_pitch + z * copy->from_slice_pitch;
-        if (streaming) stream(to, from, size);
-        else memmove(to, from, size);
+        if (streaming)
+            stream(to, from, size);
+        else
+            memmove(to, from, size);
         begin += size;
         x = 0;
         if (++y == copy->height) {
@@ -64,7 +66,8 @@ void zest_cpu_copy(const zest_copy *copy) {
     bool overlaps = (to > from ? to - from : from - to) < size;
     if (size == copy->width && (size <= GRAIN_BYTES || overlaps))
         memmove(copy->to, copy->from, size);
-    else zest_workers_run(size, GRAIN_BYTES, copy_range, (void *)copy);
+    else
+        zest_workers_run(size, GRAIN_BYTES, copy_range, (void *)copy);
 }
 
 /* Ranges start at a multiple of the pattern's size. */
@@ -85,8 +88,10 @@ static void fill_range(void *context, uint64_t begin, uint64_t end) {
     size_t head = least(-(uintptr_t)to % LINE, size);
     memcpy(to, block, head);
     for (size_t done = head; done < size; done += BLOCK_BYTES) {
-        if (streaming) stream(to + done, block + head, least(BLOCK_BYTES, size - done));
-        else memcpy(to + done, block + head, least(BLOCK_BYTES, size - done));
+        if (streaming)
+            stream(to + done, block + head, least(BLOCK_BYTES, size - done));
+        else
+            memcpy(to + done, block + head, least(BLOCK_BYTES, size - done));
     }
     if (streaming) _mm_sfence();
 }

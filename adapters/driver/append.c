@@ -91,10 +91,10 @@ ze_result_t zest_append_copy_region(zest_list *list, void *to, const ze_copy_reg
     if (to_region->width != from_region->width || to_region->height != from_region->height ||
         to_region->depth != from_region->depth)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the regions of a copy differ in size");
-    zest_copy copy = line_copy(
-        list, (char *)to + region_offset(to_region, to_pitch, to_slice_pitch),
-        (const char *)from + region_offset(from_region, from_pitch, from_slice_pitch),
-        to_region->width);
+    zest_copy copy =
+        line_copy(list, (char *)to + region_offset(to_region, to_pitch, to_slice_pitch),
+                  (const char *)from + region_offset(from_region, from_pitch, from_slice_pitch),
+                  to_region->width);
     copy.height = to_region->height;
     copy.depth = to_region->depth ? to_region->depth : 1;
     copy.to_pitch = to_pitch;
@@ -185,7 +185,8 @@ ze_result_t zest_append_query_timestamps(zest_list *list, uint32_t count, zest_e
     zest_copy *copy = place;
     for (uint32_t i = 0; i < count; i++) {
         const ze_kernel_timestamp_data_t *times = timed[i]->times;
-        char *result = (char *)to + (offsets ? offsets[i] : i * sizeof(ze_kernel_timestamp_result_t));
+        char *result =
+            (char *)to + (offsets ? offsets[i] : i * sizeof(ze_kernel_timestamp_result_t));
         *copy++ = line_copy(list, result, times, sizeof *times);                 /* global */
         *copy++ = line_copy(list, result + sizeof *times, times, sizeof *times); /* context */
     }

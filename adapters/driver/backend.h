@@ -5,8 +5,6 @@
 
 #include "driver/command.h"
 
-#include <level_zero/ze_ddi_common.h>
-
 struct zest_library;
 typedef struct zest_backend zest_backend;
 typedef struct zest_physical zest_physical; /* each device defines it */
@@ -38,12 +36,12 @@ typedef struct zest_device_facts {
 /* The first member of the backend's own device. */
 typedef struct _ze_device_handle_t zest_device;
 struct _ze_device_handle_t {
-    ze_handle_t handle; /* the driver's, like all after `sub_device_count` */
     const zest_backend *backend;
     zest_device_facts facts;
     zest_device **sub_devices; /* they share their parent's code and memory */
     uint32_t sub_device_count;
 
+    /* The rest is the driver's. */
     struct _ze_driver_handle_t *driver;
     zest_device *parent; /* NULL if it is exposed as a root device */
     uint32_t position;   /* among its parent's sub-devices */

@@ -18,7 +18,7 @@ ze_result_t zest_context_create_for(zest_driver *driver, const ze_context_desc_t
     for (uint32_t i = 0; i < count; i++)
         if (devices[i]->driver != driver)
             return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "device %u is of another driver", i);
-    zest_context *context = zest_handle_create(sizeof *context + count * sizeof *devices);
+    zest_context *context = calloc(1, sizeof *context + count * sizeof *devices);
     if (!context) return zest_out_of_memory();
     context->driver = driver;
     context->device_count = count;

@@ -5,7 +5,6 @@
 #include "driver/handle.h"
 
 struct _ze_context_handle_t {
-    ze_handle_t handle;
     zest_driver *driver;
     _Atomic uint32_t live_objects; /* lists, queues and event pools, which must end before it */
     uint32_t device_count;

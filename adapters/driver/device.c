@@ -41,19 +41,17 @@ static void describe_extensions(const zest_device_facts *facts, const void *chai
 ze_result_t zest_device_get_properties(zest_device *device, ze_device_properties_t *properties) {
     const zest_device_facts *facts = &device->facts;
     bool wants_frequency = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
-    zest_describe(properties, .type = facts->type, .vendorId = facts->vendor_id,
-                  .deviceId = facts->device_id,
-                  .flags = facts->flags | (device->parent ? ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE : 0),
-                  .subdeviceId = device->position, .coreClockRate = facts->clock_megahertz,
-                  .maxMemAllocSize = zest_max_allocation(device),
-                  .maxHardwareContexts = ZEST_MAX_RINGS,
-                  .maxCommandQueuePriority = ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
-                  .numThreadsPerEU = facts->threads_per_unit,
-                  .physicalEUSimdWidth = facts->simd_width, .numEUsPerSubslice = 1,
-                  .numSubslicesPerSlice = facts->compute_units, .numSlices = 1,
-                  .timerResolution = wants_frequency ? TICKS_PER_SECOND : 1,
-                  .timestampValidBits = zest_limits.timestamp_bits,
-                  .kernelTimestampValidBits = zest_limits.kernel_timestamp_bits);
+    zest_describe(
+        properties, .type = facts->type, .vendorId = facts->vendor_id, .deviceId = facts->device_id,
+        .flags = facts->flags | (device->parent ? ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE : 0),
+        .subdeviceId = device->position, .coreClockRate = facts->clock_megahertz,
+        .maxMemAllocSize = zest_max_allocation(device), .maxHardwareContexts = ZEST_MAX_RINGS,
+        .maxCommandQueuePriority = ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+        .numThreadsPerEU = facts->threads_per_unit, .physicalEUSimdWidth = facts->simd_width,
+        .numEUsPerSubslice = 1, .numSubslicesPerSlice = facts->compute_units, .numSlices = 1,
+        .timerResolution = wants_frequency ? TICKS_PER_SECOND : 1,
+        .timestampValidBits = zest_limits.timestamp_bits,
+        .kernelTimestampValidBits = zest_limits.kernel_timestamp_bits);
     memcpy(properties->uuid.id, facts->uuid, sizeof facts->uuid);
     memcpy(properties->name, facts->name, sizeof facts->name);
     describe_extensions(facts, properties->pNext);
@@ -87,8 +85,9 @@ ze_result_t zest_device_get_module(zest_device *device, ze_device_module_propert
 
     ze_device_fp_atomic_ext_flags_t all =
         ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD |
-        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE |
-        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX;
+        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX |
+        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD |
+        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX;
     ze_float_atomic_ext_properties_t *atomics =
         zest_chained(properties->pNext, ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
     if (atomics) zest_describe(atomics, .fp32Flags = all, .fp64Flags = all);
@@ -103,7 +102,8 @@ ze_result_t zest_device_get_queue_groups(zest_device *device, uint32_t *count,
     ze_command_queue_group_property_flags_t compute =
         ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE |
         ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS;
-    uint32_t wanted = zest_enumerate(device->facts.copy_engines ? ZEST_GROUP_COUNT : 1, count, out_groups);
+    uint32_t wanted =
+        zest_enumerate(device->facts.copy_engines ? ZEST_GROUP_COUNT : 1, count, out_groups);
     for (uint32_t group = 0; group < wanted; group++)
         zest_describe(&out_groups[group],
                       .flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY |
@@ -120,7 +120,8 @@ ze_result_t zest_device_get_memory(zest_device *device, uint32_t *count,
     zest_describe(properties, .maxClockRate = facts->memory_megahertz,
                   .maxBusWidth = facts->memory_bus_bits, .totalSize = facts->memory_bytes,
                   .name = "global");
-    zest_free_memory_t *available = zest_chained(properties->pNext, ZEST_STRUCTURE_TYPE_FREE_MEMORY);
+    zest_free_memory_t *available =
+        zest_chained(properties->pNext, ZEST_STRUCTURE_TYPE_FREE_MEMORY);
     if (available && !zest_hides_extensions)
         available->freeSize = device->backend->free_bytes(device);
     return ZE_RESULT_SUCCESS;
@@ -180,9 +181,10 @@ ze_result_t zest_device_can_access_peer(zest_device *device, zest_device *peer,
 ze_result_t zest_device_get_peer(zest_device *device, zest_device *peer,
                                  ze_device_p2p_properties_t *properties) {
     bool atomics = device == peer || device->facts.host_atomics;
-    properties->flags = !reaches(device, peer) ? 0
-                                               : ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS |
-                                                     (atomics ? ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS : 0);
+    properties->flags = !reaches(device, peer)
+                            ? 0
+                            : ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS |
+                                  (atomics ? ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS : 0);
     return ZE_RESULT_SUCCESS;
 }
 

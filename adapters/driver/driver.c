@@ -13,7 +13,6 @@
 /* Intel's adapters read this as 8.8.16 bits, and use in-order lists from 1.6.32149. */
 enum { DRIVER_VERSION = 0x01070000 };
 
-#pragma weak zest_cuda_backend
 /* In the order of ZEST_DEVICE's words, after "all". */
 static const zest_backend *const backends[] = {&zest_cpu_backend, &zest_cuda_backend};
 
@@ -74,16 +73,11 @@ static bool mask_names(const char *mask, uint32_t root, uint32_t sub) {
     return false;
 }
 
-static void adopt(zest_driver *driver, zest_device *device) {
-    device->handle = zest_handle;
-    device->driver = driver;
-}
-
 static void expose(zest_driver *driver, zest_device *device) {
-    adopt(driver, device);
+    device->driver = driver;
     driver->devices[driver->device_count++] = device;
     for (uint32_t i = 0; i < device->sub_device_count; i++) {
-        adopt(driver, device->sub_devices[i]);
+        device->sub_devices[i]->driver = driver;
         device->sub_devices[i]->parent = device;
         device->sub_devices[i]->position = i;
     }
@@ -100,7 +94,7 @@ static void add_driver(const zest_backend *backend, const char *mask) {
         return;
     }
     zest_driver *driver = &drivers[driver_count];
-    *driver = (zest_driver){zest_handle, devices, .allocations_lock = PTHREAD_MUTEX_INITIALIZER};
+    *driver = (zest_driver){devices, .allocations_lock = PTHREAD_MUTEX_INITIALIZER};
     for (uint32_t i = 0; i < count; i++) {
         bool whole = !*mask || mask_names(mask, i, UINT32_MAX);
         if (whole) expose(driver, roots[i]);
@@ -132,7 +126,7 @@ static void start(void) {
     zest_imitation_start();
     uint64_t chosen = zest_setting_number(ZEST_SETTING_DEVICE);
     for (size_t i = 0; i < ZEST_COUNT(backends); i++)
-        if (backends[i] && (chosen == 0 || chosen == i + 1)) add_driver(backends[i], mask);
+        if (chosen == 0 || chosen == i + 1) add_driver(backends[i], mask);
 }
 
 /* Programs ask for GPUs or for NPUs, and Level Zero has no way to ask for a CPU. */

@@ -7,7 +7,6 @@
 #include <pthread.h>
 
 struct _ze_driver_handle_t {
-    ze_handle_t handle;
     zest_device **devices;
     uint32_t device_count;
 

@@ -178,10 +178,12 @@ uint32_t zest_engine_count(const zest_device *device, uint32_t group) {
 
 static zest_engine *find_engine_locked(zest_device *device, uint32_t group, uint32_t index) {
     for (zest_engine *engine = engines; engine; engine = engine->next)
-        if (engine->device == device && engine->group == group && engine->index == index) return engine;
+        if (engine->device == device && engine->group == group && engine->index == index)
+            return engine;
     zest_engine *engine = aligned_alloc(ZEST_CACHE_LINE, sizeof *engine);
     if (!engine) return NULL;
-    *engine = (zest_engine){.next = engines, .device = device,
+    *engine = (zest_engine){.next = engines,
+                            .device = device,
                             .group = group,
                             .index = index,
                             .tone = 2U * ZEST_NEWS_TONE << engines_started++ % TONE_COUNT};

@@ -13,7 +13,6 @@
 
 /* Submitted commands may still name a destroyed event, so events lie in their pool's memory. */
 struct _ze_event_pool_handle_t {
-    ze_handle_t handle;
     zest_context *context;
     zest_device *device;
     ze_event_pool_flags_t flags;
@@ -49,7 +48,7 @@ ze_result_t zest_event_pool_create(zest_context *context, const ze_event_pool_de
                          "events cannot be shared between processes");
     if (counter_based) ZEST_TRY(zest_require_extension(ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME));
 
-    zest_event_pool *pool = zest_handle_create(sizeof *pool + desc->count * sizeof(zest_event));
+    zest_event_pool *pool = calloc(1, sizeof *pool + desc->count * sizeof(zest_event));
     if (!pool) return zest_out_of_memory();
     pool->context = context;
     pool->device = device_count ? devices[0] : context->driver->devices[0];
@@ -101,7 +100,6 @@ ze_result_t zest_event_create(zest_event_pool *pool, const ze_event_desc_t *desc
     if (event->pool)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "index %u of the pool is in use",
                          desc->index);
-    event->handle = zest_handle;
     event->flag.mark = pool->counter_based ? ZEST_REACHED : ZEST_UNBOUND;
     event->flag.expected = ZEST_REACHED;
     event->times = pool->times ? &pool->times[desc->index] : NULL;

@@ -5,13 +5,12 @@
 #include "driver/ring.h"
 
 struct _ze_event_handle_t {
-    ze_handle_t handle;
     zest_flag flag;
     ze_kernel_timestamp_data_t *times; /* the device writes them; NULL if the pool has none */
     /* A counter-based event is only the mark of the latest work that signals it. */
     ze_event_pool_counter_based_exp_flags_t counter_based;
-    _Atomic bool attached;         /* some list has been given it to signal */
-    _Atomic bool in_regular_list;  /* the latest such list is a regular one */
+    _Atomic bool attached;        /* some list has been given it to signal */
+    _Atomic bool in_regular_list; /* the latest such list is a regular one */
     ze_event_scope_flags_t signal_scope, wait_scope;
     zest_event_pool *pool;
 };

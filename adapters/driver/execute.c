@@ -52,7 +52,8 @@ static bool run_on_host(zest_ring *ring, zest_command *command, zest_turn *turn)
         break;
     default: {
         zest_mark mark = zest_condition_mark(*condition);
-        if (!zest_mark_reached(mark) && !follow(ring, command, mark)) return block(turn, *condition);
+        if (!zest_mark_reached(mark) && !follow(ring, command, mark))
+            return block(turn, *condition);
     }
     }
     ring->read = after(command);

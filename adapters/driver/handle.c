@@ -1,14 +1,7 @@
 #include "driver/handle.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-void *zest_handle_create(size_t size) {
-    ze_handle_t *object = calloc(1, size);
-    if (object) *object = zest_handle;
-    return object;
-}
 
 void *zest_chained(const void *next, ze_structure_type_t type) {
     for (const ze_base_desc_t *link = next; link; link = link->pNext)

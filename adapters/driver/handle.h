@@ -1,9 +1,10 @@
-/* What all Level Zero objects share. Each object is the struct that its handle type points to. */
+/* What all Level Zero objects share. Each object is the struct that its handle type points to.
+ * Handles carry no tables for the loader, whose layout for those changed after version 1.12. */
 #pragma once
 
 #include "base/log.h"
 
-#include <level_zero/ze_ddi_common.h>
+#include <level_zero/ze_ddi.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -18,9 +19,6 @@ typedef struct _ze_module_handle_t zest_module;
 typedef struct _ze_module_build_log_handle_t zest_build_log;
 typedef struct _ze_kernel_handle_t zest_kernel;
 
-/* Every object starts with a copy, through which the loader dispatches without wrapping it. */
-extern const ze_handle_t zest_handle;
-
 #define ZEST_TRY(call)                                                                             \
     do {                                                                                           \
         ze_result_t tried = (call);                                                                \
@@ -28,9 +26,6 @@ extern const ze_handle_t zest_handle;
     } while (0)
 
 #define zest_out_of_memory() zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "out of host memory")
-
-/* Zeroed memory that starts with zest_handle, or NULL. End it with free. */
-void *zest_handle_create(size_t size);
 
 /* The struct of that type in a pNext chain, or NULL. */
 void *zest_chained(const void *next, ze_structure_type_t type);

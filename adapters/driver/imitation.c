@@ -54,9 +54,11 @@ ze_result_t zest_imitate_binding(zest_kernel *kernel, uint32_t index) {
     if (argument->kind != ZEST_ARGUMENT_POINTER) return ZE_RESULT_SUCCESS;
     zest_allocation found = pointed_to(kernel, argument->offset);
     kernel->bound_ids[index] = found.id;
-    if (found.size <= UINT32_MAX || may_have_option(kernel->module, large)) return ZE_RESULT_SUCCESS;
+    if (found.size <= UINT32_MAX || may_have_option(kernel->module, large))
+        return ZE_RESULT_SUCCESS;
     return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
-                     "argument %u has over 4 GB, and the module was built without %s", index, large);
+                     "argument %u has over 4 GB, and the module was built without %s", index,
+                     large);
 }
 
 static bool is_reachable(const zest_kernel *kernel, zest_allocation found) {

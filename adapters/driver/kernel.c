@@ -49,9 +49,12 @@ ze_result_t zest_launch_set_argument(zest_launch *launch, uint32_t *local_sizes,
         place_local_arguments(launch, local_sizes);
     } else if (value && size == argument->size) {
         /* The common sizes are copied without a call. */
-        if (size == sizeof(uint64_t)) memcpy(place, value, sizeof(uint64_t));
-        else if (size == sizeof(uint32_t)) memcpy(place, value, sizeof(uint32_t));
-        else memcpy(place, value, size);
+        if (size == sizeof(uint64_t))
+            memcpy(place, value, sizeof(uint64_t));
+        else if (size == sizeof(uint32_t))
+            memcpy(place, value, sizeof(uint32_t));
+        else
+            memcpy(place, value, size);
     } else {
         if (value && launch->code->checks_sizes) return refuse_size(info, index, size);
         memset(place, 0, argument->size);
@@ -96,8 +99,8 @@ static ze_result_t check_grid_barrier(zest_device *device, const zest_launch *la
     uint32_t limit = cooperative_limit(device, launch);
     if ((double)counts[0] * counts[1] * counts[2] <= limit) return ZE_RESULT_SUCCESS;
     return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
-                     "a cooperative launch of %s has at most %u work-groups, not %u x %u x %u", name,
-                     limit, counts[0], counts[1], counts[2]);
+                     "a cooperative launch of %s has at most %u work-groups, not %u x %u x %u",
+                     name, limit, counts[0], counts[1], counts[2]);
 }
 
 ze_result_t zest_launch_check_grid(zest_device *device, const zest_launch *launch,
@@ -134,8 +137,9 @@ ze_result_t zest_kernel_create(zest_module *module, const ze_kernel_desc_t *desc
     const zest_kernel_info *info = code->info;
     size_t head = zest_command_size(sizeof(zest_kernel));
     uint32_t size = zest_command_size(sizeof(zest_launch) + info->argument_bytes);
-    zest_kernel *kernel = zest_handle_create(
-        head + size + info->argument_count * (sizeof *kernel->bound_ids + sizeof *kernel->local_sizes));
+    zest_kernel *kernel = calloc(
+        1, head + size +
+               info->argument_count * (sizeof *kernel->bound_ids + sizeof *kernel->local_sizes));
     if (!kernel) return zest_out_of_memory();
     kernel->launch = (zest_launch *)((char *)kernel + head);
     kernel->bound_ids = (uint64_t *)((char *)kernel + head + size);
@@ -190,7 +194,8 @@ ze_result_t zest_kernel_set_global_offset(zest_kernel *kernel, uint32_t x, uint3
 }
 
 ze_result_t zest_kernel_hint_scheduling(zest_kernel *kernel, ze_scheduling_hint_exp_desc_t *hint) {
-    const zest_cluster_desc_t *cluster = zest_chained(hint->pNext, ZEST_STRUCTURE_TYPE_CLUSTER_DESC);
+    const zest_cluster_desc_t *cluster =
+        zest_chained(hint->pNext, ZEST_STRUCTURE_TYPE_CLUSTER_DESC);
     if (!cluster) return ZE_RESULT_SUCCESS;
     ZEST_TRY(zest_require_extension(ZEST_EXTENSION_NAME));
     uint32_t size[3] = {cluster->clusterSizeX, cluster->clusterSizeY, cluster->clusterSizeZ};

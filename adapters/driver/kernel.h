@@ -6,7 +6,6 @@
 #include "driver/handle.h"
 
 struct _ze_kernel_handle_t {
-    ze_handle_t handle;
     zest_launch *launch;   /* all but the group counts */
     uint32_t *local_sizes; /* by argument */
     uint64_t *bound_ids;   /* by argument: the allocation that a pointer named when it was set */

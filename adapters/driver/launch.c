@@ -29,8 +29,9 @@ static ze_result_t prepare(zest_list *list, const zest_kernel *kernel, const uin
     return list->ring ? zest_report_prepare_messages(list->ring) : ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t append(zest_list *list, const zest_kernel *kernel, const ze_group_count_t *counts,
-                          bool cooperative, const zest_events *events) {
+static ze_result_t append(zest_list *list, const zest_kernel *kernel,
+                          const ze_group_count_t *counts, bool cooperative,
+                          const zest_events *events) {
     ZEST_TRY(prepare(list, kernel,
                      (uint32_t[]){counts->groupCountX, counts->groupCountY, counts->groupCountZ},
                      cooperative));
@@ -83,10 +84,8 @@ ze_result_t zest_append_indirect_launches(zest_list *list, uint32_t count, zest_
     ZEST_TRY(zest_list_begin(list, size, &events, &place));
     for (uint32_t i = 0; i < count; i++) {
         zest_read_counts *read = place;
-        *read = (zest_read_counts){{.size = sizeof *read, .kind = ZEST_COMMAND_READ_COUNTS},
-                                   &counts[i],
-                                   launch_count,
-                                   i};
+        *read = (zest_read_counts){
+            {.size = sizeof *read, .kind = ZEST_COMMAND_READ_COUNTS}, &counts[i], launch_count, i};
         place = mempcpy(read + 1, kernels[i]->launch, kernels[i]->launch->header.size);
     }
     return zest_list_end(list, size, &events);

@@ -13,8 +13,9 @@ static ze_result_t create(zest_context *context, zest_device *device, uint32_t g
                           zest_list **out_list) {
     ZEST_TRY(zest_context_check_device(context, device));
     if (zest_engine_count(device, group) == 0)
-        return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the device has no queue group %u", group);
-    zest_list *list = zest_handle_create(sizeof *list);
+        return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the device has no queue group %u",
+                         group);
+    zest_list *list = calloc(1, sizeof *list);
     if (!list) return zest_out_of_memory();
     list->context = context;
     list->device = device;
@@ -43,8 +44,10 @@ ze_result_t zest_list_create_immediate(zest_context *context, zest_device *devic
     list->in_order = desc->flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER;
     list->synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS;
     ze_result_t result = zest_engine_take_ring(device, desc, &list->ring);
-    if (result == ZE_RESULT_SUCCESS) *out_list = list;
-    else zest_list_destroy(list);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_list = list;
+    else
+        zest_list_destroy(list);
     return result;
 }
 
@@ -159,7 +162,8 @@ ze_result_t zest_lists_check(zest_ring *ring, uint32_t count, zest_list **lists)
 }
 
 ze_result_t zest_lists_submit(zest_ring *ring, uint32_t count, zest_list **lists) {
-    for (uint32_t i = 0; i < count; i++) ZEST_TRY(zest_recording_submit(&lists[i]->recording, ring));
+    for (uint32_t i = 0; i < count; i++)
+        ZEST_TRY(zest_recording_submit(&lists[i]->recording, ring));
     return ZE_RESULT_SUCCESS;
 }
 

@@ -6,7 +6,6 @@
 #include "driver/submit.h"
 
 struct _ze_command_list_handle_t {
-    ze_handle_t handle;
     zest_ring *ring; /* NULL in a regular list */
     zest_context *context;
     zest_device *device;

@@ -64,8 +64,10 @@ static ze_result_t allocate(zest_allocation wanted, size_t alignment, void **out
     ZEST_TRY(device->backend->allocate(device, wanted.type, wanted.size, granted, &memory));
     wanted.start = memory;
     ze_result_t result = zest_memory_add(device->driver, wanted);
-    if (result == ZE_RESULT_SUCCESS) *out_memory = memory;
-    else device->backend->release(device, wanted.type, memory, wanted.size);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_memory = memory;
+    else
+        device->backend->release(device, wanted.type, memory, wanted.size);
     return result;
 }
 
@@ -149,7 +151,8 @@ ze_result_t zest_memory_free_with_policy(zest_context *context,
         zest_wait_for_everything();
     if (desc->freePolicy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE)
         zest_retire(release_record, record);
-    else release_record(record);
+    else
+        release_record(record);
     return ZE_RESULT_SUCCESS;
 }
 

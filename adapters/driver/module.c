@@ -15,7 +15,6 @@
 enum { GLOBALS_ALIGNMENT = 256 };
 
 struct _ze_module_build_log_handle_t {
-    ze_handle_t handle;
     char text[];
 };
 
@@ -24,7 +23,7 @@ static ze_result_t give_log(ze_result_t result, zest_build_log **out_log) {
     if (!out_log) return result;
     const char *text = result == ZE_RESULT_SUCCESS ? "" : zest_last_error();
     size_t size = strlen(text) + 1;
-    *out_log = zest_handle_create(sizeof **out_log + size);
+    *out_log = calloc(1, sizeof **out_log + size);
     if (!*out_log) return zest_out_of_memory();
     memcpy((*out_log)->text, text, size);
     return result;
@@ -81,7 +80,7 @@ static ze_result_t find_hidden_import(zest_module *module, const zest_program_in
     if (zest_spirv_read(input->spirv, input->size, &spirv) != ZEST_SPIRV_OK)
         return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY; /* the compiler has accepted it */
     const char *found = NULL;
-    zest_spirv_each(instruction, &spirv) {
+    zest_spirv_each (instruction, &spirv) {
         if (zest_spirv_opcode(instruction) != SpvOpDecorate ||
             zest_spirv_word(instruction, 2) != SpvDecorationLinkageAttributes ||
             instruction[zest_spirv_length(instruction) - 1] != SpvLinkageTypeImport)
@@ -112,10 +111,10 @@ static ze_result_t build_several(zest_module *module, const ze_module_desc_t *de
     zest_program_input *inputs = calloc(several->count, sizeof *inputs);
     if (!inputs) return zest_out_of_memory();
     for (uint32_t i = 0; i < several->count; i++)
-        inputs[i] = (zest_program_input){
-            several->pInputModules[i], several->inputSizes[i],
-            several->pBuildFlags ? several->pBuildFlags[i] : desc->pBuildFlags,
-            several->pConstants ? several->pConstants[i] : NULL};
+        inputs[i] =
+            (zest_program_input){several->pInputModules[i], several->inputSizes[i],
+                                 several->pBuildFlags ? several->pBuildFlags[i] : desc->pBuildFlags,
+                                 several->pConstants ? several->pConstants[i] : NULL};
     ze_result_t result = build_inputs(module, inputs, several->count);
     free(inputs);
     return result;
@@ -147,15 +146,17 @@ static ze_result_t build(zest_module *module, const ze_module_desc_t *desc) {
 ze_result_t zest_module_create(zest_context *context, zest_device *device,
                                const ze_module_desc_t *desc, zest_module **out_module,
                                zest_build_log **out_log) {
-    zest_module *module = zest_handle_create(sizeof *module);
+    zest_module *module = calloc(1, sizeof *module);
     if (!module) return zest_out_of_memory();
     module->device = device;
     module->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ze_result_t result = zest_context_check_device(context, device);
     if (result == ZE_RESULT_SUCCESS) result = build(module, desc);
     result = give_log(result, out_log);
-    if (result == ZE_RESULT_SUCCESS) *out_module = module;
-    else free_module(module);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_module = module;
+    else
+        free_module(module);
     return result;
 }
 
@@ -172,14 +173,18 @@ static ze_result_t place_globals_locked(zest_module *module) {
     if (module->globals || size == 0) return ZE_RESULT_SUCCESS;
     zest_device *device = module->device;
     void *globals;
-    ZEST_TRY(zest_memory_allocate(device, ZE_MEMORY_TYPE_DEVICE, size, GLOBALS_ALIGNMENT, &globals));
+    ZEST_TRY(
+        zest_memory_allocate(device, ZE_MEMORY_TYPE_DEVICE, size, GLOBALS_ALIGNMENT, &globals));
     void *image = calloc(1, size);
-    ze_result_t result = image ? zest_program_globals_image(module->program, (uintptr_t)globals, image)
-                               : zest_out_of_memory();
+    ze_result_t result =
+        image ? zest_program_globals_image(module->program, (uintptr_t)globals, image)
+              : zest_out_of_memory();
     if (result == ZE_RESULT_SUCCESS) result = device->backend->upload(device, globals, image, size);
     free(image);
-    if (result == ZE_RESULT_SUCCESS) module->globals = globals;
-    else zest_memory_release(device->driver, globals);
+    if (result == ZE_RESULT_SUCCESS)
+        module->globals = globals;
+    else
+        zest_memory_release(device->driver, globals);
     return result;
 }
 
@@ -258,7 +263,8 @@ ze_result_t zest_module_get_binary(zest_module *module, size_t *size, uint8_t *o
         if (*size < module->binary_size)
             result = zest_fail(ZE_RESULT_ERROR_INVALID_SIZE, "the binary has %zu bytes, not %zu",
                                module->binary_size, *size);
-        else memcpy(out_bytes, module->binary, module->binary_size);
+        else
+            memcpy(out_bytes, module->binary, module->binary_size);
     }
     if (result == ZE_RESULT_SUCCESS) *size = module->binary_size;
     pthread_mutex_unlock(&module->lock);

@@ -7,7 +7,6 @@
 #include <pthread.h>
 
 struct _ze_module_handle_t {
-    ze_handle_t handle;
     zest_device *device;
     zest_program *program; /* either this */
     zest_library *library; /* or this, with its bytes */

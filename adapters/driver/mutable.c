@@ -37,7 +37,8 @@ ze_result_t zest_mutable_next_id_with_kernels(zest_list *list,
         return zest_fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
                          "the device cannot mutate all of 0x%x, only 0x%x", flags,
                          zest_limits.mutable_flags);
-    if (!(flags & FLAG(KERNEL_INSTRUCTION))) count = 0;
+    if (!(flags & FLAG(KERNEL_INSTRUCTION)))
+        count = 0;
     else if (count == 0)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
                          "a command whose kernel may change needs the list of its kernels");
@@ -112,8 +113,9 @@ typedef struct target {
 /* Finds the launch that is about to change. */
 static ze_result_t find(zest_recording *recording, uint64_t id, ze_mutable_command_exp_flag_t flag,
                         target *out_target) {
-    const zest_mutable_launch *entry =
-        id - 1 < recording->mutable_launches.count ? &recording->mutable_launches.items[id - 1] : NULL;
+    const zest_mutable_launch *entry = id - 1 < recording->mutable_launches.count
+                                           ? &recording->mutable_launches.items[id - 1]
+                                           : NULL;
     if (!entry || entry->step == SIZE_MAX)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
                          "the list has no launch with command id %" PRIu64, id);
@@ -167,7 +169,8 @@ static ze_result_t update_offset(zest_recording *recording,
 
 static ze_result_t update(zest_recording *recording, const void *desc) {
     switch (((const ze_base_desc_t *)desc)->stype) {
-    case ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC: return update_argument(recording, desc);
+    case ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC:
+        return update_argument(recording, desc);
     case ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC: return update_counts(recording, desc);
     case ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC: return update_size(recording, desc);
     case ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC: return update_offset(recording, desc);
@@ -226,6 +229,7 @@ static ze_result_t swap_kernel(zest_recording *recording, uint64_t id, const zes
 
 ze_result_t zest_mutable_update_kernels(zest_list *list, uint32_t count, uint64_t *ids,
                                         zest_kernel **kernels) {
-    for (uint32_t i = 0; i < count; i++) ZEST_TRY(swap_kernel(&list->recording, ids[i], kernels[i]));
+    for (uint32_t i = 0; i < count; i++)
+        ZEST_TRY(swap_kernel(&list->recording, ids[i], kernels[i]));
     return ZE_RESULT_SUCCESS;
 }

@@ -32,7 +32,8 @@ bool zest_condition_watch(zest_condition condition) {
     zest_ring *ring = zest_mark_ring(mark);
     if (ring && ring->asynchronous) return false;
     uint64_t ticket = zest_mark_ticket(mark), least = ring ? ring->watched : 0;
-    while (ticket < least && !atomic_compare_exchange_weak(&ring->watched, &least, ticket)) continue;
+    while (ticket < least && !atomic_compare_exchange_weak(&ring->watched, &least, ticket))
+        continue;
     /* Changing the bell is enough to keep the caller awake. */
     if (zest_mark_reached(mark)) zest_news++;
     return true;

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 struct _ze_command_queue_handle_t {
-    ze_handle_t handle;
     zest_context *context;
     zest_ring *ring;
     pthread_mutex_t writer_lock;
@@ -16,7 +15,6 @@ struct _ze_command_queue_handle_t {
 };
 
 struct _ze_fence_handle_t {
-    ze_handle_t handle;
     zest_queue *queue;
     _Atomic zest_mark mark;
 };
@@ -24,7 +22,7 @@ struct _ze_fence_handle_t {
 ze_result_t zest_queue_create(zest_context *context, zest_device *device,
                               const ze_command_queue_desc_t *desc, zest_queue **out_queue) {
     ZEST_TRY(zest_context_check_device(context, device));
-    zest_queue *queue = zest_handle_create(sizeof *queue);
+    zest_queue *queue = calloc(1, sizeof *queue);
     if (!queue) return zest_out_of_memory();
     ze_result_t result = zest_engine_take_ring(device, desc, &queue->ring);
     if (result != ZE_RESULT_SUCCESS) {
@@ -94,7 +92,7 @@ ze_result_t zest_queue_get_index(zest_queue *queue, uint32_t *out_index) {
 
 ze_result_t zest_fence_create(zest_queue *queue, const ze_fence_desc_t *desc,
                               zest_fence **out_fence) {
-    zest_fence *fence = zest_handle_create(sizeof *fence);
+    zest_fence *fence = calloc(1, sizeof *fence);
     if (!fence) return zest_out_of_memory();
     fence->queue = queue;
     fence->mark = desc->flags & ZE_FENCE_FLAG_SIGNALED ? ZEST_REACHED : ZEST_UNBOUND;

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A program can learn that a list has ended, through other work, just before its own ring shows it. */
+/* A program can learn that a list has ended, through other work, just before its own ring shows it.
+ */
 enum { GRACE = ZEST_MILLISECOND };
 
 void zest_recording_init(zest_recording *recording, zest_device *device) {
@@ -15,15 +16,16 @@ void zest_recording_init(zest_recording *recording, zest_device *device) {
 }
 
 static void drop_segments(zest_recording *recording) {
-    zest_array_each(segment, &recording->segments)
-        if (segment->graph) recording->device->backend->graph_destroy(recording->device, segment->graph);
+    zest_array_each (segment, &recording->segments)
+        if (segment->graph)
+            recording->device->backend->graph_destroy(recording->device, segment->graph);
     recording->segments.count = 0;
     recording->joined = false;
 }
 
 void zest_recording_clear(zest_recording *recording) {
     drop_segments(recording);
-    zest_array_each(step, &recording->steps) free(step->waits);
+    zest_array_each (step, &recording->steps) free(step->waits);
     recording->commands.count = recording->steps.count = recording->mutable_launches.count = 0;
     recording->codes.count = recording->local_sizes.count = 0;
     recording->closed = recording->was_closed = recording->prints = false;
@@ -95,7 +97,7 @@ static bool prints(const zest_command *command) {
 static bool can_replay(const zest_recording *recording, size_t step) {
     const zest_event *signal = recording->steps.items[step].signal;
     zest_run run = steps_run(recording, step, step);
-    zest_run_each(command, run)
+    zest_run_each (command, run)
         if (command->kind >= ZEST_COMMAND_DEVICE_KINDS || command->pageable || prints(command))
             return false;
     return !signal || !signal->times;
@@ -128,16 +130,17 @@ static ze_result_t join_steps(zest_recording *recording) {
 }
 
 static bool has_changed(zest_run run) {
-    zest_run_each(command, run) if (command->changed) return true;
+    zest_run_each (command, run)
+        if (command->changed) return true;
     return false;
 }
 
 static ze_result_t update_graphs(zest_recording *recording) {
-    zest_array_each(segment, &recording->segments) {
+    zest_array_each (segment, &recording->segments) {
         zest_run run = steps_run(recording, segment->first, segment->last);
         if (segment->graph && has_changed(run))
-            ZEST_TRY(recording->device->backend->graph_update(recording->device, run,
-                                                              &segment->graph));
+            ZEST_TRY(
+                recording->device->backend->graph_update(recording->device, run, &segment->graph));
     }
     return ZE_RESULT_SUCCESS;
 }
@@ -149,12 +152,13 @@ static zest_launch *appended_launch(zest_recording *recording, const zest_mutabl
 
 ze_result_t zest_recording_close(zest_recording *recording) {
     if (recording->closed) return ZE_RESULT_SUCCESS;
-    zest_array_each(entry, &recording->mutable_launches) {
+    zest_array_each (entry, &recording->mutable_launches) {
         const zest_launch *launch = appended_launch(recording, entry);
-        if (launch && launch->header.changed) ZEST_TRY(zest_launch_check(recording->device, launch));
+        if (launch && launch->header.changed)
+            ZEST_TRY(zest_launch_check(recording->device, launch));
     }
     ZEST_TRY(recording->joined ? update_graphs(recording) : join_steps(recording));
-    zest_array_each(entry, &recording->mutable_launches) {
+    zest_array_each (entry, &recording->mutable_launches) {
         zest_launch *launch = appended_launch(recording, entry);
         if (launch) launch->header.changed = false;
     }
@@ -171,7 +175,8 @@ static ze_result_t submit_segment(const zest_recording *recording, const zest_se
                           run,
                           segment->graph};
     bool replayed = is_replayed(recording, segment);
-    size_t size = replayed ? sizeof replay : (size_t)((const char *)run.end - (const char *)run.first);
+    size_t size =
+        replayed ? sizeof replay : (size_t)((const char *)run.end - (const char *)run.first);
 
     ZEST_TRY(zest_submit_reserve(ring, first->wait_count, size));
     for (uint32_t i = 0; i < first->wait_count; i++) {
@@ -187,7 +192,7 @@ static ze_result_t submit_segment(const zest_recording *recording, const zest_se
 
 static ze_result_t submit_locked(zest_recording *recording, zest_ring *ring) {
     size_t kept = 0;
-    zest_array_each(use, &recording->uses)
+    zest_array_each (use, &recording->uses)
         if (zest_mark_ring(*use) != ring) recording->uses.items[kept++] = *use;
     recording->uses.count = kept;
     if (!zest_array_reserve(&recording->uses, 1)) return zest_out_of_memory();

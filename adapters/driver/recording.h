@@ -35,7 +35,7 @@ typedef struct zest_segment {
 /* A launch that has a command id, which is its position plus one. */
 typedef struct zest_mutable_launch {
     ze_mutable_command_exp_flags_t flags;
-    size_t step; /* SIZE_MAX until the launch is appended */
+    size_t step;                   /* SIZE_MAX until the launch is appended */
     size_t first_code, code_count; /* the kernels that it may become */
     size_t first_local_size, local_size_count;
 } zest_mutable_launch;

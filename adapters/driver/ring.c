@@ -43,7 +43,8 @@ ze_result_t zest_ring_create(zest_device *device, zest_stream_request request,
     if (number > ZEST_MAX_RINGS) {
         free(ring);
         return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY,
-                         "a process can have at most %d immediate lists and queues", ZEST_MAX_RINGS);
+                         "a process can have at most %d immediate lists and queues",
+                         ZEST_MAX_RINGS);
     }
     *out_ring = ring;
     return ZE_RESULT_SUCCESS;

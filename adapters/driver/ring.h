@@ -99,7 +99,8 @@ typedef struct zest_ring {
     uint64_t seen_ticket, seen_at;
 } zest_ring;
 
-ze_result_t zest_ring_create(zest_device *device, zest_stream_request request, zest_ring **out_ring);
+ze_result_t zest_ring_create(zest_device *device, zest_stream_request request,
+                             zest_ring **out_ring);
 
 /* All rings ever made, by number from 1. */
 uint32_t zest_ring_count(void);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 typedef struct _ze_physical_mem_handle_t {
-    ze_handle_t handle;
     zest_device *device;
     zest_physical *physical;
     size_t size;
@@ -55,9 +54,10 @@ static size_t overlap(const span *part, const char *start, const char *end) {
     return first < last ? (size_t)(last - first) : 0;
 }
 
-static size_t mapped_bytes(const zest_reservation *reservation, const char *start, const char *end) {
+static size_t mapped_bytes(const zest_reservation *reservation, const char *start,
+                           const char *end) {
     size_t total = 0;
-    zest_array_each(part, &reservation->spans) total += overlap(part, start, end);
+    zest_array_each (part, &reservation->spans) total += overlap(part, start, end);
     return total;
 }
 
@@ -74,7 +74,11 @@ ze_result_t zest_virtual_reserve(zest_context *context, const void *hint, size_t
     ZEST_TRY(check_pages(device, NULL, size));
     void *start;
     ZEST_TRY(device->backend->reserve(device, hint, size, &start));
-    zest_allocation record = {start, size, ZE_MEMORY_TYPE_DEVICE, device, .resident = true,
+    zest_allocation record = {start,
+                              size,
+                              ZE_MEMORY_TYPE_DEVICE,
+                              device,
+                              .resident = true,
                               .reservation = calloc(1, sizeof(zest_reservation))};
     ze_result_t result =
         record.reservation ? zest_memory_add(context->driver, record) : zest_out_of_memory();
@@ -88,7 +92,7 @@ ze_result_t zest_virtual_reserve(zest_context *context, const void *hint, size_t
 }
 
 static ze_result_t unmap_locked(zest_reservation *reservation, const char *start, const char *end) {
-    zest_array_each(part, &reservation->spans)
+    zest_array_each (part, &reservation->spans)
         if (overlap(part, start, end) && (part->mapping_start < start || part->mapping_end > end))
             return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
                              "the mapping at %p can only be unmapped whole",
@@ -139,8 +143,10 @@ static ze_result_t map_locked(zest_reservation *reservation, span mapping,
     if (!zest_array_reserve(&reservation->spans, 1)) return zest_out_of_memory();
     ZEST_TRY(device->backend->map(device, mapping.start, size, memory->physical, offset));
     ze_result_t result = device->backend->protect(device, mapping.start, size, mapping.access);
-    if (result == ZE_RESULT_SUCCESS) reservation->spans.items[reservation->spans.count++] = mapping;
-    else device->backend->unmap(device, mapping.start, size);
+    if (result == ZE_RESULT_SUCCESS)
+        reservation->spans.items[reservation->spans.count++] = mapping;
+    else
+        device->backend->unmap(device, mapping.start, size);
     return result;
 }
 
@@ -165,7 +171,7 @@ ze_result_t zest_virtual_map(zest_context *context, const void *start, size_t si
 
 /* There is room for another span. */
 static void split_at(zest_reservation *reservation, char *address) {
-    zest_array_each(part, &reservation->spans) {
+    zest_array_each (part, &reservation->spans) {
         if (address <= part->start || address >= part->end) continue;
         span rest = *part;
         rest.start = part->end = address;
@@ -181,7 +187,7 @@ static ze_result_t protect_locked(zest_reservation *reservation, char *start, si
     if (!zest_array_reserve(&reservation->spans, 2)) return zest_out_of_memory();
     split_at(reservation, start);
     split_at(reservation, start + size);
-    zest_array_each(part, &reservation->spans) {
+    zest_array_each (part, &reservation->spans) {
         if (!overlap(part, start, start + size)) continue;
         ZEST_TRY(part->device->backend->protect(part->device, part->start, part->end - part->start,
                                                 access));
@@ -205,7 +211,7 @@ ze_result_t zest_virtual_set_access(zest_context *context, const void *start, si
 static ze_memory_access_attribute_t access_at(const zest_reservation *reservation,
                                               const char *address, const char **end) {
     ze_memory_access_attribute_t access = ZE_MEMORY_ACCESS_ATTRIBUTE_NONE;
-    zest_array_each(part, &reservation->spans) {
+    zest_array_each (part, &reservation->spans) {
         if (part->end <= address) continue;
         if (part->start <= address) access = part->access;
         const char *change = part->start <= address ? part->end : part->start;
@@ -236,13 +242,15 @@ ze_result_t zest_physical_create(zest_context *context, zest_device *device,
     if (desc->flags & ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_HOST && !device->facts.system_memory)
         return zest_fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
                          "physical memory can only be on the device");
-    physical_memory *memory = zest_handle_create(sizeof *memory);
+    physical_memory *memory = calloc(1, sizeof *memory);
     if (!memory) return zest_out_of_memory();
     memory->device = device;
     memory->size = desc->size;
     ze_result_t result = device->backend->physical_create(device, desc->size, &memory->physical);
-    if (result == ZE_RESULT_SUCCESS) *out_memory = memory;
-    else free(memory);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_memory = memory;
+    else
+        free(memory);
     return result;
 }
 

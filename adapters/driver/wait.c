@@ -69,8 +69,10 @@ bool zest_wait_for(zest_condition condition, uint64_t timeout) {
         if (waited >= timeout) break;
         bool spins = waited < (ring && ring->asynchronous ? POLLING_SPIN : SPIN);
         want(&wanted, spins ? busy : NULL);
-        if (spins) zest_spin(waited);
-        else sleep_on(condition, timeout == ZEST_FOREVER ? timeout : timeout - waited);
+        if (spins)
+            zest_spin(waited);
+        else
+            sleep_on(condition, timeout == ZEST_FOREVER ? timeout : timeout - waited);
     }
     want(&wanted, NULL);
     return met;
@@ -87,7 +89,8 @@ static bool poll(zest_condition condition) {
 }
 
 ze_result_t zest_synchronize(zest_condition condition, uint64_t timeout) {
-    if (!(timeout ? zest_wait_for(condition, timeout) : poll(condition))) return ZE_RESULT_NOT_READY;
+    if (!(timeout ? zest_wait_for(condition, timeout) : poll(condition)))
+        return ZE_RESULT_NOT_READY;
     zest_mark source = zest_condition_source(condition);
     zest_ring *ring = zest_mark_ring(source);
     if (!ring) return ZE_RESULT_SUCCESS;
@@ -101,4 +104,3 @@ ze_result_t zest_query(zest_condition condition) {
     zest_ring *ring = zest_mark_ring(zest_condition_source(condition));
     return ring ? ring->device->status : ZE_RESULT_SUCCESS;
 }
-

@@ -11,4 +11,3 @@ ze_result_t zest_synchronize(zest_condition condition, uint64_t timeout);
 
 /* A status query of the API, which does neither. */
 ze_result_t zest_query(zest_condition condition);
-

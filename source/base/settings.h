@@ -15,8 +15,8 @@
       "The widest instruction set that kernels may use on the CPU")                                \
     X(HIDE_EXTENSIONS, SWITCH, "0",                                                                \
       "The driver hides its optional extensions, so that the plugin's fallbacks run")              \
-    X(IMITATE_INTEL, SWITCH, "0", \
- "The driver takes on the limits of Intel's GPUs, and refuses what goes wrong on them") \
+    X(IMITATE_INTEL, SWITCH, "0",                                                                  \
+      "The driver takes on the limits of Intel's GPUs, and refuses what goes wrong on them")       \
     X(PRIMARY_BY_DEFAULT, SWITCH, "0",                                                             \
       "Kernels that name no sub-group size run at the primary size")                               \
     X(BATCH, SWITCH, "1",                                                                          \
