@@ -5,8 +5,13 @@ list(TRANSFORM functions REPLACE "ZE_APICALL\n(.+)" "X(\\1)\n")
 list(JOIN functions "" functions)
 file(CONFIGURE OUTPUT level_zero_functions.def CONTENT "${functions}")
 
+# Where the driver's C functions lie: the symbols that start with a small letter.
+set(list ${ZEST_TEST_DIR}/driver_functions.txt)
+add_custom_command(OUTPUT ${list} DEPENDS ze_zest VERBATIM
+  COMMAND ${CMAKE_NM} -S --defined-only $<TARGET_FILE:ze_zest> | grep " [tT] [a-z]" > ${list})
+
 zest_kernel(faults faults.cl)
-zest_c_program(fault_trials SOURCES faults.c inject.c typical_run.c KERNELS faults
+zest_c_program(fault_trials SOURCES faults.c inject.c typical_run.c ${list} KERNELS faults
                LIBRARIES ur_headers ${ZEST_UR_LOADER} ${CMAKE_DL_LIBS})
 target_include_directories(fault_trials PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_target_properties(fault_trials PROPERTIES ENABLE_EXPORTS ON)

@@ -87,7 +87,7 @@ static void any_allocation_may_fail(void **state) {
 
 int main(int argc, char **argv) {
     latest = mmap(NULL, sizeof *latest, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (latest == MAP_FAILED) return 1;
+    if (latest == MAP_FAILED || !inject_learn_driver("driver_functions.txt")) return 1;
     if (argc == 3) {
         *latest = (trial){(fault_kind)strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10)};
         inject_start(latest);

@@ -1,10 +1,13 @@
 #include "faults/inject.h"
 
+#include "base/array.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -13,14 +16,25 @@
 enum { DEVICE_LOST = 0x70000001, OUT_OF_HOST_MEMORY = 0x70000002, UNSUPPORTED = 0x78000003 };
 
 static trial *current;
-static atomic_bool driver_is_spared;
+static struct {
+    uintptr_t start, size;
+} driver_functions[8192];
+static size_t driver_function_count;
+
+bool inject_learn_driver(const char *path) {
+    FILE *list = fopen(path, "r");
+    if (!list) return false;
+    char line[256], *rest;
+    while (driver_function_count < ZEST_COUNT(driver_functions) && fgets(line, sizeof line, list)) {
+        driver_functions[driver_function_count].start = strtoul(line, &rest, 16);
+        driver_functions[driver_function_count++].size = strtoul(rest, NULL, 16);
+    }
+    fclose(list);
+    return driver_function_count > 0;
+}
 
 void inject_start(trial *shared) {
     current = shared;
-}
-
-void inject_spare_driver(bool spare) {
-    driver_is_spared = spare;
 }
 
 /* Level Zero. Its functions take at most this many arguments, all in integer registers or words. */
@@ -81,13 +95,6 @@ void *__libc_calloc(size_t count, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *block);
 
-EXPORT void *malloc(size_t size);
-EXPORT void *calloc(size_t count, size_t size);
-EXPORT void *realloc(void *old, size_t size);
-EXPORT void *reallocarray(void *old, size_t count, size_t size);
-EXPORT void *aligned_alloc(size_t alignment, size_t size);
-EXPORT void free(void *block);
-
 static const char *library_of(void *code, uintptr_t *out_offset) {
     struct dl_find_object found;
     if (!current || _dl_find_object(code, &found)) return "";
@@ -100,11 +107,17 @@ static bool is_plugin(const char *library) {
     return !strcmp(library, "libur_adapter_zest.so");
 }
 
+static bool is_driver(const char *library, uintptr_t offset) {
+    if (strcmp(library, "libze_zest.so") != 0) return false;
+    for (size_t i = 0; i < driver_function_count; i++)
+        if (offset - driver_functions[i].start < driver_functions[i].size) return true;
+    return false;
+}
+
 static bool must_fail(void *caller) {
-    uintptr_t offset;
+    uintptr_t offset = 0;
     const char *library = library_of(caller, &offset);
-    if (!is_plugin(library) && (driver_is_spared || strcmp(library, "libze_zest.so") != 0))
-        return false;
+    if (!is_plugin(library) && !is_driver(library, offset)) return false;
     if (current->allocations++ != current->at || current->kind != FAULT_ALLOCATION) return false;
     snprintf(current->victim, sizeof current->victim, "%s+0x%zx", library, (size_t)offset);
     current->injected = true;
@@ -115,7 +128,7 @@ static bool must_fail(void *caller) {
 static void *_Atomic plugin_blocks[1024];
 
 static bool swap_block(void *from, void *to) {
-    for (size_t i = 0; i < sizeof plugin_blocks / sizeof *plugin_blocks; i++) {
+    for (size_t i = 0; i < ZEST_COUNT(plugin_blocks); i++) {
         void *expected = from;
         if (plugin_blocks[i] == from &&
             atomic_compare_exchange_strong(&plugin_blocks[i], &expected, to))
@@ -144,27 +157,27 @@ static void *resize(void *old, size_t size, void *caller) {
     return track(__libc_realloc(old, size), caller);
 }
 
-void *malloc(size_t size) {
+EXPORT void *malloc(size_t size) {
     return resize(NULL, size, CALLER);
 }
 
-void *realloc(void *old, size_t size) {
+EXPORT void *realloc(void *old, size_t size) {
     return resize(old, size, CALLER);
 }
 
-void *reallocarray(void *old, size_t count, size_t size) {
+EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     return __builtin_mul_overflow(count, size, &size) ? NULL : resize(old, size, CALLER);
 }
 
-void *calloc(size_t count, size_t size) {
+EXPORT void *calloc(size_t count, size_t size) {
     return must_fail(CALLER) ? NULL : track(__libc_calloc(count, size), CALLER);
 }
 
-void *aligned_alloc(size_t alignment, size_t size) {
+EXPORT void *aligned_alloc(size_t alignment, size_t size) {
     return must_fail(CALLER) ? NULL : track(__libc_memalign(alignment, size), CALLER);
 }
 
-void free(void *block) {
+EXPORT void free(void *block) {
     untrack(block);
     __libc_free(block);
 }

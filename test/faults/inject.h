@@ -26,7 +26,8 @@ typedef struct trial {
     bool reported_error, right_results;
 } trial;
 
-void inject_start(trial *shared);
+/* LLVM cannot survive a failed allocation, so only those of the driver's C functions fail. This
+ * reads their places from a list in the format of `nm -S`. False if there is none. */
+bool inject_learn_driver(const char *path);
 
-/* LLVM cannot survive a failed allocation, so the driver's are spared while it may be compiling. */
-void inject_spare_driver(bool spare);
+void inject_start(trial *shared);

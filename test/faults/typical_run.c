@@ -143,11 +143,8 @@ static void release(objects *o) {
 
 void typical_run(trial *outcome) {
     static objects o;
-    bool going = open_device(&o);
-    inject_spare_driver(true);
-    going = going && compile(&o);
-    inject_spare_driver(false);
-    outcome->reported_error = !(going && use_queues(&o) && use_graph(&o) && use_buffer(&o));
+    outcome->reported_error =
+        !(open_device(&o) && compile(&o) && use_queues(&o) && use_graph(&o) && use_buffer(&o));
     outcome->right_results = true;
     for (size_t i = 0; i < CELLS; i++)
         outcome->right_results &= o.from_buffer[i] == 1 + STREAM + 20 + 2 * 300 + 4000 + 50000;
