@@ -26,7 +26,7 @@ add_library(llvm INTERFACE)
 target_include_directories(llvm SYSTEM INTERFACE ${llvm_include})
 target_link_libraries(llvm INTERFACE ${llvm_archives} ${ZEST_ZLIB} ${ZEST_ZSTD} ${ZEST_STDCXX} m)
 target_link_options(llvm INTERFACE -B${lld_folder} -fuse-ld=lld LINKER:--gc-sections
-                    LINKER:--exclude-libs,ALL)
+                    $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>:LINKER:--exclude-libs,ALL>)
 
 add_subdirectory(compiler)
 add_subdirectory(driver)

@@ -27,6 +27,18 @@ foreach(suite IN LISTS suites)
   zest_device_test(compiler.${suite} COMMAND ./compiler_test ${suite})
 endforeach()
 
+foreach(name cache limits)
+  zest_c_program(compiler_${name}_test SOURCES ${name}_test.c LIBRARIES zest_compiler)
+  zest_test(compiler.${name} COMMAND compiler_${name}_test)
+endforeach()
+
+zest_sycl_program(sycl_device_code device_code.cpp)
+zest_sycl_program(sycl_device_code_O0 device_code.cpp -O0 -g)
+foreach(program sycl_device_code sycl_device_code_O0)
+  zest_device_test(${program} COMMAND ./${program})
+  zest_device_test(${program}.assert NO_VALIDATION COMMAND ./${program} assert)
+endforeach()
+
 add_executable(show-ir EXCLUDE_FROM_ALL show_ir.c)
 set_target_properties(show-ir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ZEST_TEST_DIR})
 target_link_libraries(show-ir PRIVATE zest_compiler)

@@ -5,7 +5,8 @@
 #define PROGRAMS(X)                                                                                \
     X(nested_loops)                                                                                \
     X(early_returns)                                                                               \
-    X(switches) X(jumps_into_a_loop) X(private_arrays) X(structures) X(chosen_pointers)            \
+    X(switches)                                                                                    \
+    X(jumps_into_a_loop) X(private_arrays) X(structures) X(chosen_pointers)                        \
         X(uniform_loop_under_a_branch) X(loop_carried_values) X(unrolled_loops) X(tables)
 
 static uint next(uint *state) {
