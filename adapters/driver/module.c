@@ -93,11 +93,21 @@ static ze_result_t find_hidden_import(zest_module *module, const zest_program_in
     return kept ? ZE_RESULT_SUCCESS : zest_out_of_memory();
 }
 
+/* Kernels fail one by one, when they are created. But a module is of no use without its only one.
+ */
+static ze_result_t check_only_kernel(zest_program *program) {
+    const zest_kernel_info *info;
+    bool is_alone =
+        zest_program_kernel_count(program) == 1 && !zest_program_missing_import(program);
+    return is_alone ? zest_program_kernel_info(program, 0, &info) : ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t build_inputs(zest_module *module, const zest_program_input *inputs,
                                 size_t count) {
     ZEST_TRY(zest_program_create(inputs, count, &module->program));
     for (size_t i = 0; i < count && zest_hides_extensions; i++)
         ZEST_TRY(find_hidden_import(module, &inputs[i]));
+    ZEST_TRY(check_only_kernel(module->program));
     module->options = strdup(inputs[0].options ? inputs[0].options : "");
     return module->options ? ZE_RESULT_SUCCESS : zest_out_of_memory();
 }

@@ -126,7 +126,23 @@ static ur_result_t set_arguments(edit *now, const launch_update *update) {
     return UR_RESULT_SUCCESS;
 }
 
-/* Arguments that suit the new kernel stay. The driver must be told everything again. */
+/* The arguments that are set on the new kernel apply. Of the others, those that suit it stay. */
+static ur_result_t take_arguments_locked(edit *now, const zest_kernel *kernel) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        zest_argument argument = kernel->arguments[i];
+        zest_buffer_use use = kernel->uses[i];
+        if (use.buffer) {
+            argument.kind = ZEST_ARGUMENT_WORD;
+            ZEST_TRY(zest_buffer_address(use.buffer, now->graph->device, &argument.bytes));
+        }
+        if (argument.kind != ZEST_ARGUMENT_UNSET ||
+            !zest_kernel_accepts(kernel, i, &now->site->launch.arguments[i]))
+            ZEST_TRY(set_argument(now, i, argument, use));
+    }
+    return UR_RESULT_SUCCESS;
+}
+
+/* The driver must be told everything again. */
 static ur_result_t set_kernel(edit *now, zest_kernel *kernel) {
     zest_site *site = now->site;
     const zest_choice *choice = site->choices;
@@ -141,14 +157,12 @@ static ur_result_t set_kernel(edit *now, zest_kernel *kernel) {
 
     zest_argument hidden[2];
     zest_launch_hide_clusters(site->launch.shape.cluster, NULL, hidden);
-    for (uint32_t i = 0; i < choice->binding->argument_count; i++) {
-        if (i >= kernel->parameter_count)
-            ZEST_TRY(
-                set_argument(now, i, hidden[i - kernel->parameter_count], (zest_buffer_use){0}));
-        else if (!zest_kernel_accepts(kernel, i, &site->launch.arguments[i]))
-            ZEST_TRY(set_argument(now, i, (zest_argument){0}, (zest_buffer_use){0}));
-    }
-    return UR_RESULT_SUCCESS;
+    for (uint32_t i = kernel->parameter_count; i < choice->binding->argument_count; i++)
+        ZEST_TRY(set_argument(now, i, hidden[i - kernel->parameter_count], (zest_buffer_use){0}));
+    zest_lock_acquire(&kernel->lock);
+    ur_result_t result = take_arguments_locked(now, kernel);
+    zest_lock_release(&kernel->lock);
+    return result;
 }
 
 static uint64_t change_if(const uint32_t old[3], const uint32_t new[3], zest_change change) {

@@ -69,6 +69,14 @@ zest_buffer_use zest_describe_use(ur_mem_handle_t buffer,
                              !properties || properties->memoryAccess != UR_MEM_FLAG_READ_ONLY};
 }
 
+/* Other adapters let a program pass a size_t for an int. That is accepted if no bit is lost. */
+static size_t narrow(const zest_kernel *kernel, uint32_t index, size_t size, const void *value) {
+    bool fits = value && size == sizeof(uint64_t) && read_word(value, size) <= UINT32_MAX &&
+                kernel->facts && index < kernel->parameter_count &&
+                kernel->facts->parameters[index].size == sizeof(uint32_t);
+    return fits ? sizeof(uint32_t) : size;
+}
+
 __attribute__((noinline)) static ur_result_t set(zest_kernel *kernel, uint32_t index, size_t size,
                                                  const void *value, zest_buffer_use use) {
     zest_argument argument;
@@ -98,6 +106,11 @@ static inline bool replace_word(zest_kernel *kernel, uint32_t index, size_t size
     return fits;
 }
 
+__attribute__((noinline)) static ur_result_t set_value(zest_kernel *kernel, uint32_t index,
+                                                       size_t size, const void *value) {
+    return set(kernel, index, narrow(kernel, index, size, value), value, (zest_buffer_use){0});
+}
+
 ur_result_t urKernelSetArgValue(ur_kernel_handle_t kernel, uint32_t index, size_t size,
                                 const ur_kernel_arg_value_properties_t *properties,
                                 const void *value) {
@@ -105,7 +118,7 @@ ur_result_t urKernelSetArgValue(ur_kernel_handle_t kernel, uint32_t index, size_
     if (ZEST_LIKELY(value && size <= sizeof(uint64_t) &&
                     replace_word(kernel, index, size, read_word(value, size))))
         return UR_RESULT_SUCCESS;
-    return set(kernel, index, size, value, (zest_buffer_use){0});
+    return set_value(kernel, index, size, value);
 }
 
 __attribute__((noinline)) static ur_result_t set_pointer(zest_kernel *kernel, uint32_t index,

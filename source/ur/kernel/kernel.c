@@ -32,8 +32,8 @@ static ur_result_t create_binding(ur_program_handle_t program, const char *name,
                          device ? device->properties.name : "any device");
     const zest_kernel_facts *facts = zest_program_kernel_facts(program, device, name);
     if (facts && facts->refusal)
-        return zest_fail(UR_RESULT_ERROR_ADAPTER_SPECIFIC, "kernel %s cannot run on %s: %s", name,
-                         device->properties.name, facts->refusal);
+        return zest_fail(UR_RESULT_ERROR_ADAPTER_SPECIFIC, "on %s, %s", device->properties.name,
+                         facts->refusal);
 
     ze_kernel_desc_t description = {ZE_STRUCTURE_TYPE_KERNEL_DESC, NULL, 0, name};
     ze_kernel_handle_t ze;
@@ -283,8 +283,6 @@ ur_result_t urKernelGetGroupInfo(ur_kernel_handle_t kernel, ur_device_handle_t d
     case UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE:
         return answer_sizes(query,
                             kernel->facts ? kernel->facts->max_group_size : (uint32_t[3]){0});
-    case UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE:
-        return ZEST_ANSWER(query, size_t, 0);
     case UR_KERNEL_GROUP_INFO_LOCAL_MEM_SIZE:
         return ZEST_ANSWER(query, size_t, properties->localMemSize);
     case UR_KERNEL_GROUP_INFO_PRIVATE_MEM_SIZE:

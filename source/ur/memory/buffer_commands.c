@@ -32,8 +32,9 @@ static ur_result_t add_wait(zest_work *work, access *a, ur_event_handle_t event)
 
 static ur_result_t begin_access(zest_request *request, access *a, zest_buffer *buffer, bool writes,
                                 size_t offset, size_t size, char **out_address) {
-    if (buffer->context != zest_request_context(request))
-        return zest_fail(UR_RESULT_ERROR_INVALID_CONTEXT, "the buffer belongs to another context");
+    if (buffer->context != zest_request_context(request) &&
+        !zest_context_has_device(buffer->context, zest_request_device(request)))
+        return zest_fail(UR_RESULT_ERROR_INVALID_CONTEXT, "the buffer's context lacks this device");
     ZEST_TRY(zest_buffer_check_range(buffer, offset, size));
     void *address;
     ZEST_TRY(zest_buffer_address(buffer, zest_request_device(request), &address));

@@ -158,11 +158,22 @@ __attribute__((noinline)) ur_event_status_t zest_event_status(zest_event *event)
     return UR_EVENT_STATUS_COMPLETE;
 }
 
+/* An imported event has a queue if its Level Zero event is one of ours. */
+static ur_queue_handle_t queue_of(const zest_event *event) {
+    ur_queue_handle_t queue = event->queue;
+    for (zest_lane *lane = event->context->lanes; lane && !queue && event->ze; lane = lane->next) {
+        zest_lock_acquire(&lane->lock);
+        queue = zest_pools_find_queue(lane, event->ze);
+        zest_lock_release(&lane->lock);
+    }
+    return queue;
+}
+
 ur_result_t urEventGetInfo(ur_event_handle_t event, ur_event_info_t name, size_t size, void *value,
                            size_t *out_size) {
     zest_query query = {size, value, out_size};
     switch (name) {
-    case UR_EVENT_INFO_COMMAND_QUEUE: return ZEST_ANSWER(query, ur_queue_handle_t, event->queue);
+    case UR_EVENT_INFO_COMMAND_QUEUE: return ZEST_ANSWER(query, ur_queue_handle_t, queue_of(event));
     case UR_EVENT_INFO_CONTEXT: return ZEST_ANSWER(query, ur_context_handle_t, event->context);
     case UR_EVENT_INFO_COMMAND_TYPE: return ZEST_ANSWER(query, ur_command_t, event->type);
     case UR_EVENT_INFO_COMMAND_EXECUTION_STATUS:

@@ -119,6 +119,14 @@ void zest_pool_release(zest_event *event) {
         (void)zest_handle_release(&event->context->handle);
 }
 
+ur_queue_handle_t zest_pools_find_queue(zest_lane *lane, ze_event_handle_t ze) {
+    for (unsigned kind = 0; kind < ZEST_EVENT_KINDS; kind++)
+        for (const zest_event_block *block = lane->pools[kind].blocks; block; block = block->next)
+            for (uint32_t i = 0; i < block->count; i++)
+                if (block->events[i].ze == ze) return block->events[i].queue;
+    return NULL;
+}
+
 void zest_pools_destroy(zest_lane *lane) {
     for (unsigned kind = 0; kind < ZEST_EVENT_KINDS; kind++) {
         for (zest_event_block *block = lane->pools[kind].blocks, *next; block; block = next) {

@@ -13,4 +13,7 @@ bool zest_pool_put(zest_event *event);
 /* urEventRelease for an event of this lane that has no partner, while a queue owns the lane. */
 void zest_pool_release(zest_event *event);
 
+/* The queue of the lane's event that has this handle, or NULL. */
+ur_queue_handle_t zest_pools_find_queue(zest_lane *lane, ze_event_handle_t ze);
+
 void zest_pools_destroy(zest_lane *lane);
