@@ -107,19 +107,13 @@ static LLVMValueRef reduce_dividend(zest_build *build, LLVMValueRef x, LLVMValue
     LLVMValueRef larger = operate(build, LLVMFMul, large, zest_ir_real(type, step));
     LLVMValueRef far = LLVMBuildFCmp(build->ir, LLVMRealOGT, apply(build, "llvm.fabs", &x, 1),
                                      apply(build, "llvm.fabs", &large, 1), "");
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(build->ir), slow = zest_build_block(build),
-                      after = zest_build_block(build);
-    LLVMValueRef any =
-        LLVMBuildFreeze(build->ir, apply(build, "llvm.vector.reduce.or", &far, 1), "");
-    zest_build_likely_branch(build, LLVMBuildNot(build->ir, any, ""), after, slow);
-    zest_build_enter(build, slow);
+    LLVMValueRef any = apply(build, "llvm.vector.reduce.or", &far, 1);
+    zest_fork fork = zest_build_fork(build, LLVMBuildNot(build->ir, any, ""));
+    zest_build_otherwise(build, &fork);
     LLVMValueRef reduced = call_by_registers(build, ZEST_MATH_fmod, ZEST_VALUES(x, larger));
     reduced = call_by_registers(build, ZEST_MATH_fmod, ZEST_VALUES(reduced, large));
-    LLVMBuildBr(build->ir, after);
-    zest_build_enter(build, after);
-    LLVMValueRef result = zest_build_phi(build, x, before);
-    LLVMAddIncoming(result, &reduced, &slow, 1);
-    return result;
+    zest_build_join(build, &fork);
+    return zest_build_merge(build, &fork, x, reduced);
 }
 
 /* SLEEF overflows too early in these, so a large x is halved, or replaced by half its root. */
