@@ -15,7 +15,7 @@
 enum { GLOBALS_ALIGNMENT = 256 };
 
 struct _ze_module_build_log_handle_t {
-    char text[];
+    char text[1]; /* and as many more as it needs */
 };
 
 /* Gives the log of an operation that ended with `result`, if it is wanted, and returns `result`. */
