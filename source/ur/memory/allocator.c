@@ -111,7 +111,7 @@ static ur_result_t check_batch(zest_batch *batch, bool wait) {
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_allocator_settle(zest_usm *usm, bool wait) {
+__attribute__((noinline)) ur_result_t zest_allocator_settle(zest_usm *usm, bool wait) {
     zest_lock_acquire(&usm->lock);
     /* Without memory for a batch, the blocks stay where they are until the next time. */
     if (usm->freed && !hold_locked(usm, usm->freed, usm->freed_bytes, NULL)) {
@@ -167,8 +167,8 @@ static void *hand_out_locked(zest_pool *pool, zest_block *block, size_t size) {
 }
 
 /* Allocates from the memory that the pool already has, or gives NULL. */
-static inline void *take(zest_pool *pool, const zest_allocation_request *request,
-                         ur_queue_handle_t queue) {
+static void *take(zest_pool *pool, const zest_allocation_request *request,
+                  ur_queue_handle_t queue) {
     zest_usm *usm = pool->context->usm;
     zest_lock_acquire(&usm->lock);
     zest_heap *heap = zest_pool_heap(pool, &request->kind);
@@ -238,8 +238,8 @@ allocate_slowly(zest_pool *pool, const zest_allocation_request *request, void **
                                : result;
 }
 
-inline ur_result_t zest_allocator_allocate(zest_pool *pool, const zest_allocation_request *request,
-                                           ur_queue_handle_t queue, void **out_memory) {
+ur_result_t zest_allocator_allocate(zest_pool *pool, const zest_allocation_request *request,
+                                    ur_queue_handle_t queue, void **out_memory) {
     if (ZEST_UNLIKELY(!request->size)) {
         *out_memory = NULL;
         return zest_fail(UR_RESULT_ERROR_INVALID_USM_SIZE, "an allocation cannot be empty");
@@ -261,7 +261,7 @@ static ur_result_t not_allocated(const void *memory) {
 }
 
 /* The program may give us memory that it allocated with Level Zero. */
-static ur_result_t free_foreign(zest_usm *usm, void *memory) {
+__attribute__((noinline)) static ur_result_t free_foreign(zest_usm *usm, void *memory) {
     zest_allocation allocation;
     ZEST_TRY(zest_allocator_describe(usm, memory, &allocation));
     if (!memory || allocation.base != memory) return not_allocated(memory);
@@ -269,7 +269,7 @@ static ur_result_t free_foreign(zest_usm *usm, void *memory) {
     return zest_driver_free(usm->context, memory);
 }
 
-static inline ur_result_t release(zest_usm *usm, void *memory, ur_queue_handle_t queue) {
+static ur_result_t release(zest_usm *usm, void *memory, ur_queue_handle_t queue) {
     zest_lock_acquire(&usm->lock);
     zest_block *block = zest_chunk_map_find(&usm->chunks, memory);
     if (ZEST_UNLIKELY(!block || block->address != memory || !block->size)) {
@@ -295,7 +295,7 @@ static inline ur_result_t release(zest_usm *usm, void *memory, ur_queue_handle_t
                                                : UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_usm_free(ur_context_handle_t context, void *memory) {
+__attribute__((flatten)) ur_result_t zest_usm_free(ur_context_handle_t context, void *memory) {
     return release(context->usm, memory, NULL);
 }
 

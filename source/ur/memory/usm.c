@@ -26,9 +26,9 @@ static ur_result_t check_pool(const zest_context *context, const zest_pool *pool
                : zest_fail(UR_RESULT_ERROR_INVALID_CONTEXT, "the pool belongs to another context");
 }
 
-static inline ur_result_t allocate(zest_context *context, zest_device *device, ur_usm_type_t type,
-                                   const ur_usm_desc_t *desc, zest_pool *pool, size_t size,
-                                   void **out_memory) {
+static ur_result_t allocate(zest_context *context, zest_device *device, ur_usm_type_t type,
+                            const ur_usm_desc_t *desc, zest_pool *pool, size_t size,
+                            void **out_memory) {
     zest_allocation_request request = {{type, device}, size};
     if (desc) {
         request.alignment = desc->align;
@@ -43,20 +43,26 @@ static inline ur_result_t allocate(zest_context *context, zest_device *device, u
     return zest_allocator_allocate(pool ? pool : context->usm->pool, &request, NULL, out_memory);
 }
 
-ur_result_t urUSMHostAlloc(ur_context_handle_t context, const ur_usm_desc_t *desc,
-                           ur_usm_pool_handle_t pool, size_t size, void **out_memory) {
+__attribute__((flatten)) ur_result_t urUSMHostAlloc(ur_context_handle_t context,
+                                                    const ur_usm_desc_t *desc,
+                                                    ur_usm_pool_handle_t pool, size_t size,
+                                                    void **out_memory) {
     return allocate(context, NULL, UR_USM_TYPE_HOST, desc, pool, size, out_memory);
 }
 
-ur_result_t urUSMDeviceAlloc(ur_context_handle_t context, ur_device_handle_t device,
-                             const ur_usm_desc_t *desc, ur_usm_pool_handle_t pool, size_t size,
-                             void **out_memory) {
+__attribute__((flatten)) ur_result_t urUSMDeviceAlloc(ur_context_handle_t context,
+                                                      ur_device_handle_t device,
+                                                      const ur_usm_desc_t *desc,
+                                                      ur_usm_pool_handle_t pool, size_t size,
+                                                      void **out_memory) {
     return allocate(context, device, UR_USM_TYPE_DEVICE, desc, pool, size, out_memory);
 }
 
-ur_result_t urUSMSharedAlloc(ur_context_handle_t context, ur_device_handle_t device,
-                             const ur_usm_desc_t *desc, ur_usm_pool_handle_t pool, size_t size,
-                             void **out_memory) {
+__attribute__((flatten)) ur_result_t urUSMSharedAlloc(ur_context_handle_t context,
+                                                      ur_device_handle_t device,
+                                                      const ur_usm_desc_t *desc,
+                                                      ur_usm_pool_handle_t pool, size_t size,
+                                                      void **out_memory) {
     return allocate(context, device, UR_USM_TYPE_SHARED, desc, pool, size, out_memory);
 }
 
