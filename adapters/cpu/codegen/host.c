@@ -4,7 +4,6 @@
 
 #include <llvm-c/Target.h>
 #include <pthread.h>
-#include <unistd.h>
 
 static zest_host_info host;
 
@@ -28,8 +27,6 @@ static void describe_host(void) {
     host.features = limit < native ? "" : LLVMGetHostCPUFeatures();
     /* LLVM's models of AMD's cores schedule twice, in quadratic time, and the code is no faster. */
     host.tuning = host.isa == ZEST_ISA_AVX512 ? "icelake-server" : "haswell";
-    long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    host.cache_bytes = cache_bytes > 0 ? (uint64_t)cache_bytes : 32 << 20;
 }
 
 const zest_host_info *zest_host(void) {

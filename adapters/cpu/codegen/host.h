@@ -2,7 +2,6 @@
 #pragma once
 
 #include <llvm-c/TargetMachine.h>
-#include <stdint.h>
 
 /* In the order of ZEST_CPU_ISA's words. */
 typedef enum zest_isa { ZEST_ISA_SSE2, ZEST_ISA_SSE4, ZEST_ISA_AVX2, ZEST_ISA_AVX512 } zest_isa;
@@ -10,7 +9,6 @@ typedef enum zest_isa { ZEST_ISA_SSE2, ZEST_ISA_SSE4, ZEST_ISA_AVX2, ZEST_ISA_AV
 typedef struct zest_host_info {
     zest_isa isa;
     unsigned vector_bytes;
-    uint64_t cache_bytes; /* of the last level */
     const char *processor, *features, *tuning;
 } zest_host_info;
 

@@ -3,6 +3,10 @@
 #include "cpu/codegen/host.h"
 #include "cpu/workers.h"
 
+/* What an output may hope to keep of the caches. The sizes that the system reports are those of the
+ * whole chip, which other programs and virtual machines share. */
+enum { SHARED_CACHE = 16 << 20, CACHE_PER_CORE = 2 << 20 };
+
 static unsigned smaller(unsigned a, unsigned b) {
     return a < b ? a : b;
 }
@@ -80,7 +84,7 @@ zest_variant zest_variant_for(const zest_facts *facts, const zest_cpu_launch *la
     variant.streaming =
         !variant.stepping &&
         zest_volume(launch->group_size) * zest_volume(launch->group_count) * facts->output_bytes >
-            zest_host()->cache_bytes / 2;
+            SHARED_CACHE + (uint64_t)CACHE_PER_CORE * zest_workers_count();
     return variant;
 }
 
