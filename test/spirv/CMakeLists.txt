@@ -12,3 +12,7 @@ foreach(name named_sizes markers clusters)
   zest_test(spirv_valid_${name} LABELS tools
             COMMAND bash -o pipefail -c "./spirv_prepare ${name} | \"$0\" -" ${ZEST_SPIRV_VAL})
 endforeach()
+
+zest_c_program(spirv_run SOURCES run.c LIBRARIES ur_memory_support KERNELS ${kernels})
+zest_device_test(spirv_run COMMAND ./spirv_run LABELS ur)
+zest_device_test(spirv_run_plain COMMAND ./spirv_run LABELS ur ENVIRONMENT ZEST_HIDE_EXTENSIONS=1)

@@ -16,3 +16,5 @@ zest_kernel(ur_launches launches.cl)
 foreach(name launches)
   zest_ur_suite(${name} ur_launches)
 endforeach()
+
+add_subdirectory(memory)

@@ -1,0 +1,3 @@
+kernel void unknown(void) {
+    __asm__ volatile("no such instruction");
+}

@@ -1,0 +1,3 @@
+long twice(long value) {
+    return 2 * value;
+}
