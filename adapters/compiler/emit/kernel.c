@@ -195,7 +195,7 @@ static ze_result_t try_kernel(translator *t, zest_symbol function) {
     return ZE_RESULT_SUCCESS;
 }
 
-/* The caller frees the arena, and on success disposes of the module. */
+/* The caller frees the arena, and disposes of the module. */
 static ze_result_t translate(translator *t, size_t index) {
     const zest_program_kernel *kernel = &t->program->kernels.items[index];
     LLVMContextRef context = t->context;
@@ -216,8 +216,6 @@ static ze_result_t translate(translator *t, size_t index) {
     t->builder = LLVMCreateBuilderInContext(context);
     ze_result_t result = try_kernel(t, kernel->function);
     LLVMDisposeBuilder(t->builder);
-    if (result == ZE_RESULT_SUCCESS) result = zest_ir_verify(t->module);
-    if (result != ZE_RESULT_SUCCESS) LLVMDisposeModule(t->module);
     return result;
 }
 
@@ -226,7 +224,11 @@ ze_result_t zest_translate_kernel(zest_program *program, size_t kernel, const ze
     translator t = {program, target, context};
     ze_result_t result = translate(&t, kernel);
     arena_free(&t);
-    if (result == ZE_RESULT_SUCCESS) *out_module = t.module;
+    if (result == ZE_RESULT_SUCCESS) result = zest_ir_verify(t.module);
+    if (result == ZE_RESULT_SUCCESS)
+        *out_module = t.module;
+    else
+        LLVMDisposeModule(t.module);
     return result;
 }
 
@@ -254,6 +256,7 @@ static ze_result_t survey_kernel(LLVMContextRef context, void *state) {
     if (result == ZE_RESULT_SUCCESS)
         result = publish_info(&asked->program->kernels.items[asked->kernel], &t.info);
     arena_free(&t);
+    LLVMDisposeModule(t.module);
     return result;
 }
 

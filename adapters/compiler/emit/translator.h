@@ -33,9 +33,10 @@ typedef struct slot {
     operand operand;
     const instance *owner; /* the function that `operand` or `block` belongs to */
     block *block;
-    instance *instances;   /* of a function */
-    LLVMTypeRef llvm_type; /* of a type */
-    LLVMValueRef location; /* of a variable: its literal, or its offset in local memory */
+    instance *instances;       /* of a function */
+    LLVMTypeRef llvm_type;     /* of a type */
+    LLVMValueRef literal;      /* of a constant variable */
+    LLVMValueRef local_offset; /* of a variable in local memory */
 } slot;
 
 /* The functions that were entered through pointers on the way to a call, innermost first. */

@@ -46,30 +46,30 @@ static LLVMValueRef local_variable(translator *t, zest_symbol symbol) {
     const zest_type *type = zest_unit_pointee_of(unit, symbol.id);
     if (!type) refuse(t, "its definition has no usable type");
     slot *known = slot_in(t, symbol);
-    if (!known->location) {
+    if (!known->local_offset) {
         uint32_t alignment = zest_type_alignment(type, &unit->ids[symbol.id]);
         uint64_t offset = zest_align_up(t->info.local_bytes, alignment);
         if (alignment > LOCAL_MEMORY_ALIGNMENT)
             refuse(t, "local memory is aligned to %d bytes at most", LOCAL_MEMORY_ALIGNMENT);
         if (offset + type->size > MAX_LOCAL_BYTES) refuse(t, "local variables exceed 1 GiB");
         t->info.local_bytes = (uint32_t)(offset + type->size);
-        known->location = zest_ir_int(t->i32, (int64_t)offset);
+        known->local_offset = zest_ir_int(t->i32, (int64_t)offset);
     }
     LLVMTypeRef pointer = LLVMPointerTypeInContext(t->context, t->target->local_space);
     return byte_at(t, primitive(t, ZEST_PRIMITIVE_LOCAL_MEMORY, pointer, NULL, 0),
-                   LLVMConstIntGetZExtValue(known->location));
+                   LLVMConstIntGetZExtValue(known->local_offset));
 }
 
 static LLVMValueRef literal_variable(translator *t, uint32_t id, const zest_type *type) {
     slot *known = slot_of(t, id);
-    if (known->location) return known->location;
+    if (known->literal) return known->literal;
     if (type->size > MAX_LITERAL_BYTES)
         refuse(t, "a constant exceeds %d MiB", MAX_LITERAL_BYTES >> 20);
     spend(t, type->size / 32 + type->scalar_count / 8);
     uint8_t *bytes = arena_allocate(t, type->size, 1);
     if (!zest_constant_write_initialiser(t->unit, id, NULL, bytes))
         give_up(t, ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
-    return known->location =
+    return known->literal =
                literal(t, bytes, type->size, zest_type_alignment(type, &t->unit->ids[id]));
 }
 
