@@ -20,7 +20,7 @@ typedef struct unit_header {
     uint32_t size, relaxed_math;
 } unit_header;
 
-static const char magic[8] = "ZestProg";
+static const char magic[8] = "ZestSPV";
 
 static void take_checksum(const uint8_t *binary, size_t size, uint8_t *out_checksum) {
     llvm_blake3_hasher hasher;

@@ -20,7 +20,7 @@ static const char *const math_names[] = {
 #define X(name, arity) #name,
     ZEST_MATH_FUNCTIONS(X)
 #undef X
-#define X(name) "native_" #name,
+#define X(name) ("native_" #name),
         ZEST_NATIVE_MATH_FUNCTIONS(X)
 #undef X
 };

@@ -111,6 +111,7 @@ static void a_faulty_kernel_names_its_instruction_and_spares_the_others(void **s
         {"open_block", "OpFunctionEnd", "does not end"},
         {"missing_member", "OpCompositeExtract", "no part 2"},
         {"incomplete_phi", "OpPhi", "no value"},
+        {"early_use", "OpLoad", "dominate"},
         {"recursion", "OpFunctionCall", "recurse"},
         {"image", "OpTypeImage", "not supported"},
         {"unsupported", "OpDPdx", "not supported"},

@@ -45,8 +45,7 @@ static void exercise_program(zest_program *program, outcome *counts) {
     }
     for (size_t i = 0; i < zest_program_kernel_count(program); i++) {
         if (zest_ir_with_context(translate, &(translation){program, i}) != ZE_RESULT_SUCCESS) {
-            PROMISE(strstr(zest_last_error(), " at word ") ||
-                    strstr(zest_last_error(), "not valid"));
+            PROMISE(strstr(zest_last_error(), " at word "));
             counts->refused++;
             continue;
         }
@@ -120,7 +119,7 @@ static void exercise_binaries(const uint8_t *bytes, size_t size, outcome *counts
         char magic[8];
         uint32_t version, unit_count;
         uint8_t checksum[ZEST_HASH_BYTES];
-    } header = {"ZestProg", 1, 1 + size / 4 % 2};
+    } header = {"ZestSPV", 1, 1 + size / 4 % 2};
     zest_bytes records = {(uint8_t *)bytes, size};
     uint8_t *sealed = size ? malloc(zest_binary_size(&records) + sizeof header) : NULL;
     if (!sealed) return;

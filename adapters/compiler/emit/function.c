@@ -223,6 +223,7 @@ static block *declare_parameters_and_blocks(translator *t) {
             *link = claim(t, read_word(t, 1))->block = arena_allocate(t, 1, sizeof(block));
             (*link)->label = t->instruction;
             (*link)->first = LLVMAppendBasicBlockInContext(t->context, t->instance->function, "");
+            label(t, LLVMBasicBlockAsValue((*link)->first));
             link = &(*link)->next;
         } else if (!first && opcode_at_hand(t) == SpvOpFunctionParameter) {
             define_parameter(t, parameters++);

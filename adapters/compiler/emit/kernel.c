@@ -5,6 +5,7 @@
 #include "compiler/emit/emit.h"
 #include "compiler/type.h"
 
+#include <llvm-c/Analysis.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -219,17 +220,29 @@ static ze_result_t translate(translator *t, size_t index) {
     return result;
 }
 
+/* Only the verifier finds a use that its definition does not dominate, or a repeated case. Labels
+ * cost time, so a second translation adds them once it has found fault. */
+static ze_result_t explain_fault(translator *t, size_t kernel) {
+    t->labels_results = true;
+    if (translate(t, kernel) == ZE_RESULT_SUCCESS) zest_ir_verify(t->module);
+    arena_free(t);
+    LLVMDisposeModule(t->module);
+    return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
+}
+
 ze_result_t zest_translate_kernel(zest_program *program, size_t kernel, const zest_target *target,
                                   LLVMContextRef context, LLVMModuleRef *out_module) {
     translator t = {program, target, context};
     ze_result_t result = translate(&t, kernel);
     arena_free(&t);
-    if (result == ZE_RESULT_SUCCESS) result = zest_ir_verify(t.module);
-    if (result == ZE_RESULT_SUCCESS)
+    if (result == ZE_RESULT_SUCCESS && !LLVMVerifyModule(t.module, LLVMReturnStatusAction, NULL)) {
         *out_module = t.module;
-    else
-        LLVMDisposeModule(t.module);
-    return result;
+        return result;
+    }
+    LLVMDisposeModule(t.module);
+    return result == ZE_RESULT_SUCCESS
+               ? explain_fault(&(translator){program, target, context}, kernel)
+               : result;
 }
 
 typedef struct survey {

@@ -239,6 +239,16 @@ slot *claim(translator *t, uint32_t id) {
     return fresh;
 }
 
+void label(translator *t, LLVMValueRef result) {
+    if (!t->labels_results || LLVMIsAConstant(result)) return;
+    char name[96];
+    const uint32_t *source = t->constant ? t->constant : t->instruction;
+    LLVMSetValueName2(result, name,
+                      snprintf(name, sizeof name, "%.60s at word %td",
+                               zest_spirv_opcode_name(zest_spirv_opcode(source)),
+                               source - t->unit->spirv.words));
+}
+
 slot *define(translator *t, LLVMValueRef value) {
     const zest_type *type = find_type(t, read_word(t, 1));
     if (type->opcode == SpvOpTypePointer ? LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMPointerTypeKind
@@ -246,6 +256,7 @@ slot *define(translator *t, LLVMValueRef value) {
         refuse(t, "its result cannot have the type %%%u", type->id);
     slot *result = claim(t, read_word(t, 2));
     result->operand = (operand){value, type};
+    label(t, value);
     return result;
 }
 

@@ -74,8 +74,9 @@ typedef struct translator {
 
     zest_kernel_info info; /* gathered on the way */
     bool contracts;
-    bool synchronises; /* work-items may talk to each other through memory */
-    slot ***slots;     /* by unit, page and id */
+    bool labels_results; /* with their instructions, for the verifier to show */
+    bool synchronises;   /* work-items may talk to each other through memory */
+    slot ***slots;       /* by unit, page and id */
     instance *first_instance, *last_instance;
 
     instance *instance;
@@ -167,6 +168,7 @@ const zest_id *result_decorations(translator *t);
 /* Gives an id to the function at hand. `define` does so for the result, and checks its type. */
 slot *claim(translator *t, uint32_t id);
 slot *define(translator *t, LLVMValueRef value);
+void label(translator *t, LLVMValueRef result);
 
 /* Finds the row of a table whose first field is `key`; NULL if there is none. */
 #define FIND_ROW(table, wanted)                                                                    \

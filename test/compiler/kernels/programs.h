@@ -6,8 +6,9 @@
     X(nested_loops)                                                                                \
     X(early_returns)                                                                               \
     X(switches)                                                                                    \
-    X(jumps_into_a_loop) X(private_arrays) X(structures) X(chosen_pointers)                        \
-        X(uniform_loop_under_a_branch) X(loop_carried_values) X(unrolled_loops) X(tables)
+    X(jumps_into_a_loop)                                                                           \
+    X(private_arrays) X(structures) X(chosen_pointers) X(uniform_loop_under_a_branch)              \
+        X(loop_carried_values) X(unrolled_loops) X(tables)
 
 static uint next(uint *state) {
     *state = *state * 1664525 + 1013904223;
