@@ -23,7 +23,7 @@
     X(Mem, 10)                                                                                     \
     X(PhysicalMem, 4)                                                                              \
     X(Enqueue, 26)                                                                                 \
-    X(EnqueueExp, 7)                                                                               \
+    X(EnqueueExp, 8)                                                                               \
     X(USM, 9)                                                                                      \
     X(USMExp, 12)                                                                                  \
     X(BindlessImagesExp, 23)                                                                       \
@@ -60,8 +60,9 @@ static const struct {
 #undef _UR_API
 };
 
-enum { LOADER_FUNCTIONS = 9 };
-_Static_assert(ZEST_COUNT(functions) == SLOT_COUNT + LOADER_FUNCTIONS,
+/* The released loader has one slot that the list omits, just before urEnqueueNativeCommandExp. */
+enum { LOADER_FUNCTIONS = 9, UNLISTED_SLOT = LAST_OF_EnqueueExp - 1 };
+_Static_assert(ZEST_COUNT(functions) == SLOT_COUNT - 1 + LOADER_FUNCTIONS,
                "these Unified Runtime headers are not those of oneAPI 2025.3");
 
 slot zest_dispatch[SLOT_COUNT];
@@ -92,8 +93,8 @@ static bool is_our_release(void *loader) {
 }
 
 static void set_up(void) {
-    for (size_t i = 0; i < SLOT_COUNT; i++)
-        zest_dispatch[i] =
+    for (size_t i = 0; i < SLOT_COUNT - 1; i++)
+        zest_dispatch[i + (i >= UNLISTED_SLOT)] =
             functions[i].implementation ? functions[i].implementation : functions[i].refusal;
 
     void *loader = dlopen("libur_loader.so.0", RTLD_LAZY | RTLD_NOLOAD);
