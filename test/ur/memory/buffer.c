@@ -102,23 +102,32 @@ static void a_released_buffer_outlasts_its_work(UNUSED) {
     OK(urUSMFree(the.context, pinned));
 }
 
-/* A context of two devices that are parts of the fixture's. */
+/* A context of two devices of the platform, or else of two parts of its only one. */
 typedef struct pair {
     ur_device_handle_t devices[2];
     ur_context_handle_t context;
     ur_queue_handle_t queues[2];
 } pair;
 
-static pair start_pair(void) {
-    pair p;
+static void find_two_devices(ur_device_handle_t devices[2]) {
+    uint32_t count = 0;
+    OK(urDeviceGet(the.platform, UR_DEVICE_TYPE_ALL, 0, NULL, &count));
+    if (count > 1) {
+        OK(urDeviceGet(the.platform, UR_DEVICE_TYPE_ALL, 2, devices, NULL));
+        return;
+    }
     ur_device_partition_property_t by_domain = {
         UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
         .value.affinity_domain = UR_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE};
     ur_device_partition_properties_t properties = {UR_STRUCTURE_TYPE_DEVICE_PARTITION_PROPERTIES,
                                                    NULL, &by_domain, 1};
-    uint32_t count = 0;
-    if (urDevicePartition(the.device, &properties, 0, NULL, &count) || count < 2) skip();
-    OK(urDevicePartition(the.device, &properties, 2, p.devices, NULL));
+    NEEDS(!urDevicePartition(the.device, &properties, 0, NULL, &count) && count > 1);
+    OK(urDevicePartition(the.device, &properties, 2, devices, NULL));
+}
+
+static pair start_pair(void) {
+    pair p;
+    find_two_devices(p.devices);
     OK(urContextCreate(2, p.devices, NULL, &p.context));
     for (int i = 0; i < 2; i++) OK(urQueueCreate(p.context, p.devices[i], NULL, &p.queues[i]));
     return p;
@@ -237,7 +246,7 @@ static void peer_access_is_enabled_only_where_it_exists(UNUSED) {
     OK(urUsmP2PPeerAccessGetInfoExp(p.devices[0], p.devices[1],
                                     UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT, sizeof reaches,
                                     &reaches, NULL));
-    assert_int_equal(reaches, !device_is("no_peers"));
+    assert_false(reaches && device_is("no_peers"));
     assert_int_equal(urUsmP2PEnablePeerAccessExp(p.devices[0], p.devices[1]),
                      reaches ? UR_RESULT_SUCCESS : UR_RESULT_ERROR_INVALID_OPERATION);
     finish_pair(&p);

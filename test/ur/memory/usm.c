@@ -282,6 +282,7 @@ static void physical_memory_keeps_its_contents_at_another_address(UNUSED) {
     ur_physical_mem_handle_t physical;
     assert_int_equal(urPhysicalMemCreate(the.context, the.device, page + 1, NULL, &physical),
                      UR_RESULT_ERROR_INVALID_SIZE);
+    NEEDS(the.executes); /* Intel's driver maps nothing without a GPU */
     OK(urPhysicalMemCreate(the.context, the.device, page, NULL, &physical));
     char *range, last = 0;
     OK(urVirtualMemReserve(the.context, NULL, 2 * page, (void **)&range));
