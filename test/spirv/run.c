@@ -91,13 +91,24 @@ static void cluster_sizes_follow_each_launch_on_a_large_grid(UNUSED) {
     finish(r);
 }
 
+/* Intel's driver allows only one on some devices. */
+static uint32_t cooperative_groups(run r, const char *name) {
+    ur_kernel_handle_t kernel;
+    uint32_t count;
+    OK(urKernelCreate(r.program, name, &kernel));
+    OK(urKernelSuggestMaxCooperativeGroupCount(kernel, the.device, 1, &(size_t){ITEMS}, 0, &count));
+    OK(urKernelRelease(kernel));
+    return count;
+}
+
 static void clusters_pass_different_numbers_of_barriers(UNUSED) {
     enum { ROUNDS = 5 };
     static const size_t groups[3] = {6, 2, 2};
     static const uint32_t shapes[][3] = {{2, 2, 2}, {3, 1, 2}, {6, 1, 1}, {1, 2, 1}, {1, 1, 1}};
     run r = start("kernels/spirv_clusters.spv");
     size_t count = groups[0] * groups[1] * groups[2] * ITEMS;
-    for (size_t s = 0; s < ZEST_COUNT(shapes); s++) {
+    bool fits = the.executes || cooperative_groups(r, "pass_around") >= count / ITEMS;
+    for (size_t s = 0; fits && s < ZEST_COUNT(shapes); s++) {
         const uint32_t *shape = shapes[s];
         for (uint32_t i = 0; i < count; i++) r.out[i] = 1000 * i;
         OK(launch_groups(r, "pass_around", groups, shape, ROUNDS));
@@ -111,6 +122,7 @@ static void clusters_pass_different_numbers_of_barriers(UNUSED) {
         }
     }
     finish(r);
+    NEEDS(fits);
 }
 
 static void mapping_and_large_barrier_grids_need_the_extension(UNUSED) {

@@ -22,3 +22,7 @@ zest_device_test(ur_buffer_discrete COMMAND ./ur_buffer LABELS ur DEVICES cpu
                  ENVIRONMENT TEST_DEVICE=discrete)
 zest_device_test(ur_buffer_no_peers COMMAND ./ur_buffer LABELS ur DEVICES cpu
                  ENVIRONMENT TEST_DEVICE=discrete,no_peers)
+foreach(name usm program)
+  zest_device_test(ur_${name}_low_limit COMMAND ./ur_${name} LABELS ur DEVICES cpu
+                   ENVIRONMENT TEST_DEVICE=low_limit)
+endforeach()

@@ -7,6 +7,8 @@
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
+enum { LOW_LIMIT = 1 << 20 };
+
 struct altered_driver altered_driver;
 
 bool device_is(const char *word) {
@@ -17,6 +19,7 @@ bool device_is(const char *word) {
 ze_result_t zeDeviceGetProperties(ze_device_handle_t device, ze_device_properties_t *properties) {
     ze_result_t result = REAL(zeDeviceGetProperties)(device, properties);
     if (device_is("discrete")) properties->flags &= ~ZE_DEVICE_PROPERTY_FLAG_INTEGRATED;
+    if (device_is("low_limit")) properties->maxMemAllocSize = LOW_LIMIT;
     return result;
 }
 
@@ -41,8 +44,13 @@ static size_t size_of(ze_context_handle_t context, const void *memory) {
     return size;
 }
 
-static bool exceeds_budget(size_t size) {
-    return altered_driver.budget && altered_driver.held_bytes + size > altered_driver.budget;
+static ze_result_t check_size(size_t size, const ze_base_desc_t *chain, ze_result_t shortage) {
+    bool is_relaxed = chain && chain->stype == ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC;
+    if (device_is("low_limit") && size > LOW_LIMIT && !is_relaxed)
+        return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+    bool is_short =
+        altered_driver.budget && altered_driver.held_bytes + size > altered_driver.budget;
+    return is_short ? shortage : ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t count(ze_context_handle_t context, void **memory, ze_result_t result) {
@@ -54,14 +62,16 @@ static ze_result_t count(ze_context_handle_t context, void **memory, ze_result_t
 
 ze_result_t zeMemAllocHost(ze_context_handle_t context, const ze_host_mem_alloc_desc_t *desc,
                            size_t size, size_t alignment, void **memory) {
-    if (exceeds_budget(size)) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    ze_result_t refusal = check_size(size, desc->pNext, ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY);
+    if (refusal) return refusal;
     return count(context, memory, REAL(zeMemAllocHost)(context, desc, size, alignment, memory));
 }
 
 ze_result_t zeMemAllocDevice(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *desc,
                              size_t size, size_t alignment, ze_device_handle_t device,
                              void **memory) {
-    if (exceeds_budget(size)) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+    ze_result_t refusal = check_size(size, desc->pNext, ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+    if (refusal) return refusal;
     return count(context, memory,
                  REAL(zeMemAllocDevice)(context, desc, size, alignment, device, memory));
 }
@@ -70,7 +80,8 @@ ze_result_t zeMemAllocShared(ze_context_handle_t context,
                              const ze_device_mem_alloc_desc_t *on_device,
                              const ze_host_mem_alloc_desc_t *on_host, size_t size, size_t alignment,
                              ze_device_handle_t device, void **memory) {
-    if (exceeds_budget(size)) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+    ze_result_t refusal = check_size(size, on_device->pNext, ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+    if (refusal) return refusal;
     return count(
         context, memory,
         REAL(zeMemAllocShared)(context, on_device, on_host, size, alignment, device, memory));
@@ -95,5 +106,6 @@ ze_result_t zeModuleCreate(ze_context_handle_t context, ze_device_handle_t devic
         if (altered_driver.refuses_native_code) return ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
         altered_driver.native_modules++;
     }
+    altered_driver.builds_for_large_buffers = desc->pBuildFlags && strstr(desc->pBuildFlags, "4GB");
     return REAL(zeModuleCreate)(context, device, desc, module, log);
 }

@@ -67,20 +67,25 @@ static void mappings_read_and_write_every_kind_of_buffer(UNUSED) {
     }
 }
 
-static void a_device_that_shares_host_memory_copies_nothing(UNUSED) {
-    ur_bool_t unified;
-    OK(urDeviceGetInfo(the.device, UR_DEVICE_INFO_HOST_UNIFIED_MEMORY, sizeof unified, &unified,
-                       NULL));
-    char host[SIZE] = {0};
+static size_t bytes_copied_to_map(ur_mem_flags_t flags, char *host) {
     size_t before = altered_driver.copied_bytes;
-    ur_mem_handle_t buffer = create(the.context, UR_MEM_FLAG_USE_HOST_POINTER, host);
+    ur_mem_handle_t buffer = create(the.context, flags, host);
     OK(urEnqueueMemBufferFill(the_queue, buffer, "z", 1, 0, SIZE, 0, NULL, NULL));
-    OK(urEnqueueMemUnmap(the_queue, buffer, map(the_queue, buffer, UR_MAP_FLAG_WRITE, 0, SIZE), 0,
-                         NULL, NULL));
+    char *memory = map(the_queue, buffer, UR_MAP_FLAG_WRITE, 0, SIZE);
+    EXPECT_RESULT(memory[SIZE - 1], 'z');
+    OK(urEnqueueMemUnmap(the_queue, buffer, memory, 0, NULL, NULL));
     OK(urQueueFinish(the_queue));
-    EXPECT_RESULT(host[SIZE - 1], 'z');
-    assert_int_equal(altered_driver.copied_bytes - before, unified ? 0 : 3 * SIZE);
     OK(urMemRelease(buffer));
+    return altered_driver.copied_bytes - before;
+}
+
+static void a_device_that_shares_host_memory_copies_nothing(UNUSED) {
+    bool unified = device_number(UR_DEVICE_INFO_HOST_UNIFIED_MEMORY);
+    assert_int_equal(bytes_copied_to_map(0, NULL), unified ? 0 : 2 * SIZE);
+    char host[SIZE] = {0};
+    size_t copied = bytes_copied_to_map(UR_MEM_FLAG_USE_HOST_POINTER, host);
+    assert_int_equal(copied == 0,
+                     unified && device_number(UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT));
 }
 
 static void a_released_buffer_outlasts_its_work(UNUSED) {

@@ -172,7 +172,16 @@ static void a_native_module_is_borrowed(UNUSED) {
     free(b.bytes);
 }
 
-RUN_SUITE(NULL, FRESH(constants_are_checked_and_take_effect_at_each_build),
+static void kernels_are_built_for_allocations_above_the_usual_limit(UNUSED) {
+    NEEDS(device_is("low_limit"));
+    ur_program_handle_t program = load_program("kernels/memory_program.spv");
+    OK(urProgramBuild(the.context, program, NULL));
+    assert_true(altered_driver.builds_for_large_buffers);
+    OK(urProgramRelease(program));
+}
+
+RUN_SUITE(NULL, FRESH(kernels_are_built_for_allocations_above_the_usual_limit),
+          FRESH(constants_are_checked_and_take_effect_at_each_build),
           FRESH(linking_joins_modules_and_device_globals_persist),
           FRESH(a_missing_import_is_named_in_the_log),
           FRESH(a_binary_uses_its_native_code_or_else_is_rebuilt),
