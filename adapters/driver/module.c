@@ -14,19 +14,12 @@
 
 enum { GLOBALS_ALIGNMENT = 256 };
 
-struct _ze_module_build_log_handle_t {
-    char text[1]; /* and as many more as it needs */
-};
-
-/* Gives the log of an operation that ended with `result`, if it is wanted, and returns `result`. */
+/* Gives the log of an operation that ended with `result`, if it is wanted, and returns `result`.
+ * A log is just its text. */
 static ze_result_t give_log(ze_result_t result, zest_build_log **out_log) {
     if (!out_log) return result;
-    const char *text = result == ZE_RESULT_SUCCESS ? "" : zest_last_error();
-    size_t size = strlen(text) + 1;
-    *out_log = calloc(1, sizeof **out_log + size);
-    if (!*out_log) return zest_out_of_memory();
-    memcpy((*out_log)->text, text, size);
-    return result;
+    *out_log = (zest_build_log *)strdup(result == ZE_RESULT_SUCCESS ? "" : zest_last_error());
+    return *out_log ? result : zest_out_of_memory();
 }
 
 ze_result_t zest_build_log_destroy(zest_build_log *log) {
@@ -35,7 +28,7 @@ ze_result_t zest_build_log_destroy(zest_build_log *log) {
 }
 
 ze_result_t zest_build_log_get_text(zest_build_log *log, size_t *size, char *out_text) {
-    zest_give_text(log->text, size, out_text);
+    zest_give_text((const char *)log, size, out_text);
     return ZE_RESULT_SUCCESS;
 }
 
