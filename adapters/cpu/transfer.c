@@ -9,25 +9,27 @@ enum {
     LINE = 64,
     GRAIN_BYTES = 128 << 10, /* a few microseconds: about what sharing work costs */
     STREAMING_BYTES = 16 << 20,
-    BLOCK_BYTES = 8 * ZEST_MAX_PATTERN_BYTES,
+    STREAMING_WIDTH = 1024,
+    PERIOD = 2 * LINE, /* every pattern repeats in this many bytes */
 };
+
+_Static_assert(PERIOD % ZEST_MAX_PATTERN_BYTES == 0, "a pattern divides the period");
 
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
 /* The caller fences. */
+static void stream_line(char *to, const char *from) {
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; part++)
+        _mm_stream_si128((__m128i *)to + part, _mm_loadu_si128((const __m128i *)from + part));
+}
+
 static void stream(char *to, const char *from, size_t size) {
     size_t done = least(-(uintptr_t)to % LINE, size);
     memcpy(to, from, done);
-    for (; done + LINE <= size; done += LINE) {
-        const __m128i *source = (const __m128i *)(from + done);
-        __m128i *line = (__m128i *)(to + done);
-        _mm_stream_si128(line, _mm_loadu_si128(source));
-        _mm_stream_si128(line + 1, _mm_loadu_si128(source + 1));
-        _mm_stream_si128(line + 2, _mm_loadu_si128(source + 2));
-        _mm_stream_si128(line + 3, _mm_loadu_si128(source + 3));
-    }
+    for (; done + LINE <= size; done += LINE) stream_line(to + done, from + done);
     memcpy(to + done, from + done, size - done);
 }
 
@@ -38,7 +40,7 @@ static uint64_t copy_bytes(const zest_copy *copy) {
 /* The range counts the bytes of the box as if its rows lay end to end. */
 static void copy_range(void *context, uint64_t begin, uint64_t end) {
     const zest_copy *copy = context;
-    bool streaming = copy_bytes(copy) >= STREAMING_BYTES && copy->width >= BLOCK_BYTES;
+    bool streaming = copy_bytes(copy) >= STREAMING_BYTES && copy->width >= STREAMING_WIDTH;
     size_t x = begin % copy->width, row = begin / copy->width;
     size_t y = row % copy->height, z = row / copy->height;
     while (begin < end) {
@@ -81,18 +83,18 @@ static void fill_range(void *context, uint64_t begin, uint64_t end) {
         return;
     }
 
-    char block[2 * BLOCK_BYTES];
-    memcpy(block, fill->pattern, fill->pattern_size);
-    for (size_t have = fill->pattern_size; have < least(size, sizeof block); have *= 2)
-        memcpy(block + have, block, have);
-    size_t head = least(-(uintptr_t)to % LINE, size);
-    memcpy(to, block, head);
-    for (size_t done = head; done < size; done += BLOCK_BYTES) {
-        if (streaming)
-            stream(to + done, block + head, least(BLOCK_BYTES, size - done));
-        else
-            memcpy(to + done, block + head, least(BLOCK_BYTES, size - done));
+    /* The period, turned so that it starts on a line of the destination. */
+    size_t head = least(-(uintptr_t)to % LINE, size), done = head, mask = fill->pattern_size - 1;
+    for (size_t i = 0; i < head; i++) to[i] = (char)fill->pattern[i & mask];
+    char period[PERIOD];
+    for (size_t i = 0; i < least(PERIOD, size - head); i++)
+        period[i] = (char)fill->pattern[(head + i) & mask];
+    for (; streaming && done + PERIOD <= size; done += PERIOD) {
+        stream_line(to + done, period);
+        stream_line(to + done + LINE, period + LINE);
     }
+    for (; done + PERIOD <= size; done += PERIOD) memcpy(to + done, period, PERIOD);
+    memcpy(to + done, period, size - done);
     if (streaming) _mm_sfence();
 }
 

@@ -19,6 +19,9 @@ enum {
     /* An asynchronous device has cores to spare and idles until it is fed, so its engines spin
      * instead of dozing. */
     FEED = 500 * ZEST_MICROSECOND,
+    /* After a shorter turn the engine lets work gather. On the writer's heels it would take each
+     * cache line from it, which costs the writer more than small commands take to run. */
+    SHORT_TURN = 50 * ZEST_MICROSECOND,
     EXIT_PATIENCE = 1000 * ZEST_MILLISECOND,
     PRIORITY_COUNT = 3,
     TONE_COUNT = 31,
@@ -91,7 +94,7 @@ static next_move serve(zest_engine *engine, zest_ring *ring, uint64_t now) {
                       .polite = true,
                       .watch = before == ring->seen_ticket && now >= engine->spin_until};
     zest_outcome outcome = zest_execute(ring, &turn);
-    uint64_t issued = ring->issued;
+    uint64_t issued = ring->issued, start = now;
     if (issued != ring->seen_ticket) {
         ring->seen_ticket = issued;
         ring->seen_at = now = zest_now();
@@ -100,7 +103,7 @@ static next_move serve(zest_engine *engine, zest_ring *ring, uint64_t now) {
     if (issued != before && outcome != ZEST_OUTCOME_BUSY) {
         /* It may be taking turns with another engine. */
         if (outcome == ZEST_OUTCOME_BLOCKED) spin_until(engine, now + HURRY);
-        return GO_ON;
+        return now < engine->spin_until || now - start > SHORT_TURN ? GO_ON : DOZE_ONE_TICK;
     }
     if (outcome == ZEST_OUTCOME_BLOCKED && turn.watch) return SLEEP;
     if (outcome == ZEST_OUTCOME_BUSY && now > ring->seen_at + LONG_COMMAND && ring->executing &&

@@ -120,6 +120,13 @@ static inline zest_mark zest_ring_end(zest_ring *ring) {
 
 /* For the writer: makes `write` the start of at least `size` bytes. */
 ze_result_t zest_ring_grow(zest_ring *ring, size_t size);
+/* For the writer: claims the lines that are about to be written, which the executor read last. */
+static inline void zest_ring_prefetch(const zest_ring *ring) {
+    enum { AHEAD = 1024, LINES = 2 };
+    for (int line = 0; line < LINES; line++)
+        __asm__("prefetchw (%0)" : : "r"((uintptr_t)ring->write + AHEAD + line * ZEST_CACHE_LINE));
+}
+
 /* For the writer: whether the executor has fallen far behind. */
 bool zest_ring_is_crowded(const zest_ring *ring);
 /* For the writer: frees the memory that an idle ring does not need. */

@@ -25,3 +25,6 @@ if(ZEST_NVCC)
     add_dependencies(benchmarks bench_${name}_cuda_program)
   endforeach()
 endif()
+
+zest_c_program(bench_level_zero SOURCES level_zero.c ../driver/fixture.c KERNELS driver_kernels
+               LIBRARIES level_zero_headers ${ZEST_LEVEL_ZERO_LOADER})
