@@ -68,7 +68,7 @@ int start_tests(void **state) {
     ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     OK(zeDeviceGetProperties(device, &properties));
     is_cpu = properties.type == ZE_DEVICE_TYPE_CPU;
-    ze_module_desc_t desc = read_module("kernels/driver_kernels.spv", ZE_MODULE_FORMAT_IL_SPIRV);
+    ze_module_desc_t desc = SPIRV("kernels");
     OK(zeModuleCreate(context, device, &desc, &module, NULL));
     return end_test(state);
 }

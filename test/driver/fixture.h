@@ -56,6 +56,7 @@ void *new_device_memory(size_t size);
 
 /* The description holds the file's bytes. */
 ze_module_desc_t read_module(const char *path, ze_module_format_t format);
+#define SPIRV(name) read_module("kernels/driver_" name ".spv", ZE_MODULE_FORMAT_IL_SPIRV)
 ze_module_handle_t new_module(ze_module_desc_t desc);
 
 #define SET(kernel, index, value)                                                                  \
