@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TERMS = 8, MAX_DEPTH = 8, MAX_DISTANCE = 200, MAX_WALKING_STEP = 32 };
+enum { MAX_TERMS = 8, MAX_DEPTH = 8, MAX_DISTANCE = 200 };
+enum { NEAR = 32 };                   /* bytes, so likely in the same cache line */
 enum { MAX_STREAMING_VALUES = 2000 }; /* a larger kernel does not wait for memory */
 
 typedef struct term {
@@ -69,6 +70,11 @@ static void add_term(const zest_build *build, sum *total, term added, unsigned d
     }
 }
 
+static bool has_same_terms(const sum *a, const sum *b) {
+    return a->count == b->count && a->count <= MAX_TERMS &&
+           memcmp(a->terms, b->terms, sizeof a->terms) == 0;
+}
+
 static sum address_sum(const zest_build *build, LLVMValueRef access) {
     sum total = {0};
     add_term(build, &total, (term){zest_address_of(access), 1}, 0);
@@ -90,9 +96,7 @@ static bool find_field(const search *at, LLVMValueRef access, int64_t *out_field
     sum other = address_sum(at->build, access);
     int64_t offset = (int64_t)(other.constant - at->address.constant);
     *out_field = ZEST_MAX_FIELDS + offset / at->size;
-    return other.count <= MAX_TERMS &&
-           memcmp(other.terms, at->address.terms, sizeof other.terms) == 0 &&
-           at->address.count == other.count &&
+    return has_same_terms(&other, &at->address) &&
            (int64_t)size_of(at->build, zest_accessed_type(access)) == at->size &&
            offset % at->size == 0 && *out_field >= 0 && *out_field < 2 * ZEST_MAX_FIELDS;
 }
@@ -170,9 +174,33 @@ bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access) {
             value = LLVMGetOperand(value, !LLVMIsAPHINode(LLVMGetOperand(value, 0)));
         if (!LLVMIsAPHINode(value) || zest_node_of(graph, value)->block != loop) continue;
         uint64_t step = address.terms[i].factor * (uint64_t)step_of(graph->build, value);
-        if (step && step + MAX_WALKING_STEP <= 2 * MAX_WALKING_STEP) return true;
+        if (step && step + NEAR <= 2 * NEAR) return true;
     }
     return false;
+}
+
+/* Lanes that share a load are multiplying matrices, or the like. */
+static bool is_shared_load(const zest_graph *graph, const zest_node *node) {
+    return LLVMIsALoadInst(node->value) && !node->shape.varying &&
+           !zest_is_constant_load(node->value) && graph->blocks[node->block].loop != ZEST_NO_BLOCK;
+}
+
+bool zest_starts_stream(const zest_graph *graph, LLVMValueRef access) {
+    const zest_node *own = zest_node_of(graph, access);
+    if (graph->node_count > MAX_STREAMING_VALUES ||
+        zest_shape_of(graph, zest_address_of(access)).owned)
+        return false;
+    sum address = address_sum(graph->build, access);
+    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        if (graph->blocks[node->block].loop != graph->blocks[own->block].loop) continue;
+        if (is_shared_load(graph, node)) return false;
+        if (node >= own || node->block != own->block || !zest_address_of(node->value)) continue;
+        sum other = address_sum(graph->build, node->value);
+        if (has_same_terms(&other, &address) &&
+            other.constant - address.constant + NEAR <= 2 * NEAR)
+            return false;
+    }
+    return true;
 }
 
 bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store) {

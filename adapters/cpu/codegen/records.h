@@ -22,5 +22,9 @@ bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
 /* Whether an access moves only a little from one turn of its loop to the next. */
 bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access);
 
+/* Whether an access looks like the first to a stream of data, and not one to data that is reused.
+ */
+bool zest_starts_stream(const zest_graph *graph, LLVMValueRef access);
+
 /* Whether lanes store next to each other, in an array that the kernel does not read. */
 bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store);
