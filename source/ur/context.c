@@ -6,7 +6,9 @@
 #include "ur/queue/lane.h"
 #include "ur/result.h"
 
+#include <link.h>
 #include <stdlib.h>
+#include <string.h>
 
 __attribute__((noinline)) static ur_result_t destroy(zest_context *context) {
     zest_array_each (deleter, &context->deleters) deleter->function(deleter->data);
@@ -101,6 +103,11 @@ ur_result_t urContextRelease(ur_context_handle_t context) {
     return zest_handle_release(&context->handle) ? destroy(context) : UR_RESULT_SUCCESS;
 }
 
+static int is_sycl_runtime(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size, (void)data;
+    return strstr(library->dlpi_name, "libsycl") != NULL;
+}
+
 ur_result_t urContextGetInfo(ur_context_handle_t context, ur_context_info_t name, size_t size,
                              void *value, size_t *out_size) {
     zest_query query = {size, value, out_size};
@@ -111,8 +118,11 @@ ur_result_t urContextGetInfo(ur_context_handle_t context, ur_context_info_t name
                            context->device_count * sizeof *context->devices);
     case UR_CONTEXT_INFO_REFERENCE_COUNT:
         return ZEST_ANSWER(query, uint32_t, zest_handle_references(&context->handle));
-    case UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT:
-    case UR_CONTEXT_INFO_USM_FILL2D_SUPPORT: return ZEST_ANSWER(query, ur_bool_t, true);
+    case UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT: return ZEST_ANSWER(query, ur_bool_t, true);
+    case UR_CONTEXT_INFO_USM_FILL2D_SUPPORT:
+        /* The SYCL runtime would give the pitch and width in elements, where bytes are due. If it
+         * is told no, it runs a kernel of its own. */
+        return ZEST_ANSWER(query, ur_bool_t, !dl_iterate_phdr(is_sycl_runtime, NULL));
     default: return zest_answer_unknown("context", name);
     }
 }

@@ -3,6 +3,7 @@ add_custom_target(benchmarks)
 set(ZEST_GROUP benchmarks)
 
 zest_sycl_program(bench_submit submit.cpp)
+zest_sycl_program(bench_memory memory.cpp)
 zest_sycl_program(bench_kernels kernels.cpp -fsycl-device-code-split=per_kernel)
 
 zest_kernel(bench_ur ur.cl)

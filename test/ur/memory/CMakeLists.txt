@@ -26,3 +26,9 @@ foreach(name usm program)
   zest_device_test(ur_${name}_low_limit COMMAND ./ur_${name} LABELS ur DEVICES cpu
                    ENVIRONMENT TEST_DEVICE=low_limit)
 endforeach()
+
+zest_sycl_program(sycl_memory sycl.cpp)
+# The SYCL runtime never releases the event of an async_malloc, which the leak check would report.
+zest_device_test(sycl_memory NO_VALIDATION COMMAND ./sycl_memory)
+zest_device_test(sycl_persistent_cache NO_VALIDATION
+                 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/persistent-cache ./sycl_memory)
