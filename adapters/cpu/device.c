@@ -134,7 +134,7 @@ static ze_result_t upload(zest_device *device, void *to, const void *from, size_
     return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t run_compiled(const zest_launch *launch) {
+static zest_cpu_launch request_for(const zest_launch *launch) {
     const compiled_code *code = (const compiled_code *)launch->code;
     zest_cpu_launch request = {.arguments = launch->arguments,
                                .globals = code->globals,
@@ -147,7 +147,12 @@ static ze_result_t run_compiled(const zest_launch *launch) {
         request.group_count[axis] = launch->group_count[axis];
         request.cluster_size[axis] = launch->cluster_size[axis];
     }
-    return zest_cpu_kernel_run(code->kernel, &request);
+    return request;
+}
+
+static ze_result_t run_compiled(const zest_launch *launch) {
+    zest_cpu_launch request = request_for(launch);
+    return zest_cpu_kernel_run(((const compiled_code *)launch->code)->kernel, &request);
 }
 
 static ze_result_t code_create(zest_device *device, const zest_code_request *request,
@@ -176,9 +181,17 @@ static void code_destroy(zest_device *device, zest_code *code) {
 }
 
 /* NULL for a C kernel. */
-static const zest_cpu_kernel *compiled_kernel(const zest_code *code) {
+static zest_cpu_kernel *compiled_kernel(const zest_code *code) {
     const compiled_code *compiled = (const compiled_code *)code;
     return ((const zest_cpu_code *)code)->run == run_compiled ? compiled->kernel : NULL;
+}
+
+static void prepare(zest_device *device, const zest_launch *launch) {
+    (void)device;
+    zest_cpu_kernel *kernel = compiled_kernel(launch->code);
+    if (!kernel) return;
+    zest_cpu_launch request = request_for(launch);
+    (void)zest_cpu_kernel_prepare(kernel, &request);
 }
 
 static void suggest_group_size(zest_device *device, const zest_code *code,
@@ -248,6 +261,7 @@ const zest_backend zest_cpu_backend = {
     .protect = zest_cpu_protect,
     .code_create = code_create,
     .code_destroy = code_destroy,
+    .prepare = prepare,
     .suggest_group_size = suggest_group_size,
     .cooperative_limit = cooperative_limit,
     .stream_create = stream_create,

@@ -105,6 +105,9 @@ struct zest_backend {
     ze_result_t (*code_create)(zest_device *device, const zest_code_request *request,
                                zest_code **out_code);
     void (*code_destroy)(zest_device *device, zest_code *code);
+    /* May be NULL. Does any compiling that the launch would do, so that its time excludes that.
+     * A failure can wait for the launch itself. */
+    void (*prepare)(zest_device *device, const zest_launch *launch);
     /* A size that divides the global size. The driver handles a required size itself. */
     void (*suggest_group_size)(zest_device *device, const zest_code *code,
                                const uint32_t global_size[3], uint32_t out_size[3]);

@@ -2,6 +2,7 @@
 
 #include "driver/driver.h"
 #include "driver/entries.h"
+#include "driver/imitation.h"
 #include "driver/retire.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ ze_result_t zest_context_create_for(zest_driver *driver, const ze_context_desc_t
     zest_context *context = calloc(1, sizeof *context + count * sizeof *devices);
     if (!context) return zest_out_of_memory();
     context->driver = driver;
+    context->references = 1;
     context->device_count = count;
     memcpy(context->devices, devices, count * sizeof *devices);
     *out_context = context;
@@ -32,13 +34,18 @@ ze_result_t zest_context_create(zest_driver *driver, const ze_context_desc_t *de
     return zest_context_create_for(driver, desc, 0, NULL, out_context);
 }
 
+void zest_context_retain(zest_context *context) {
+    context->references++;
+}
+
+void zest_context_release(zest_context *context) {
+    if (--context->references == 0) free(context);
+}
+
 ze_result_t zest_context_destroy(zest_context *context) {
-    if (context->live_objects)
-        return zest_fail(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
-                         "the context still has %u lists, queues or event pools",
-                         context->live_objects);
+    ZEST_TRY(zest_imitate_teardown(context->references, "context", "lists or queues"));
     zest_collect_retired();
-    free(context);
+    zest_context_release(context);
     return ZE_RESULT_SUCCESS;
 }
 

@@ -6,17 +6,12 @@
 
 struct _ze_context_handle_t {
     zest_driver *driver;
-    _Atomic uint32_t live_objects; /* lists, queues and event pools, which must end before it */
+    _Atomic uint32_t references; /* its handle, its lists and its queues */
     uint32_t device_count;
     zest_device *devices[]; /* their sub-devices belong to it too */
 };
 
-static inline void zest_context_retain(zest_context *context) {
-    context->live_objects++;
-}
-
-static inline void zest_context_release(zest_context *context) {
-    context->live_objects--;
-}
+void zest_context_retain(zest_context *context);
+void zest_context_release(zest_context *context);
 
 ze_result_t zest_context_check_device(const zest_context *context, const zest_device *device);

@@ -13,12 +13,12 @@
 
 /* Submitted commands may still name a destroyed event, so events lie in their pool's memory. */
 struct _ze_event_pool_handle_t {
-    zest_context *context;
+    zest_context *context; /* may have ended: tracers destroy their pools just after it */
     zest_device *device;
     ze_event_pool_flags_t flags;
     ze_event_pool_counter_based_exp_flags_t counter_based;
     uint32_t count;
-    _Atomic uint32_t live_events;
+    _Atomic uint32_t references; /* its handle and its events */
     ze_kernel_timestamp_data_t *times;
     zest_event events[];
 };
@@ -55,6 +55,7 @@ ze_result_t zest_event_pool_create(zest_context *context, const ze_event_pool_de
     pool->flags = desc->flags;
     pool->counter_based = counter_based;
     pool->count = desc->count;
+    pool->references = 1;
     if (desc->flags &
         (ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP)) {
         size_t size = pool->count * sizeof *pool->times;
@@ -67,17 +68,17 @@ ze_result_t zest_event_pool_create(zest_context *context, const ze_event_pool_de
         }
         pool->times = memset(times, 0, size);
     }
-    zest_context_retain(context);
     *out_pool = pool;
     return ZE_RESULT_SUCCESS;
 }
 
+static void release_pool(zest_event_pool *pool) {
+    if (--pool->references == 0) zest_retire(free_pool, pool);
+}
+
 ze_result_t zest_event_pool_destroy(zest_event_pool *pool) {
-    if (pool->live_events)
-        return zest_fail(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE, "the pool still has %u events",
-                         pool->live_events);
-    zest_context_release(pool->context);
-    zest_retire(free_pool, pool);
+    ZEST_TRY(zest_imitate_teardown(pool->references, "pool", "events"));
+    release_pool(pool);
     return ZE_RESULT_SUCCESS;
 }
 
@@ -108,7 +109,7 @@ ze_result_t zest_event_create(zest_event_pool *pool, const ze_event_desc_t *desc
     event->signal_scope = desc->signal;
     event->wait_scope = desc->wait;
     event->pool = pool;
-    pool->live_events++;
+    pool->references++;
     *out_event = event;
     return ZE_RESULT_SUCCESS;
 }
@@ -116,7 +117,7 @@ ze_result_t zest_event_create(zest_event_pool *pool, const ze_event_desc_t *desc
 ze_result_t zest_event_destroy(zest_event *event) {
     zest_event_pool *pool = event->pool;
     event->pool = NULL;
-    pool->live_events--;
+    release_pool(pool);
     return ZE_RESULT_SUCCESS;
 }
 

@@ -33,6 +33,12 @@ void zest_imitation_start(void) {
     };
 }
 
+ze_result_t zest_imitate_teardown(uint32_t references, const char *owner, const char *dependants) {
+    if (!zest_imitates_intel || references == 1) return ZE_RESULT_SUCCESS;
+    return zest_fail(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE, "the %s still has %u %s", owner,
+                     references - 1, dependants);
+}
+
 /* A native binary does not show how it was built. */
 static bool may_have_option(const zest_module *module, const char *option) {
     return !module->options || strstr(module->options, option);

@@ -25,6 +25,10 @@ static inline uint64_t zest_max_allocation(const zest_device *device) {
     return bytes < zest_limits.max_allocation ? bytes : zest_limits.max_allocation;
 }
 
+/* Before a handle is destroyed. Objects here outlast their handles for as long as others need
+ * them, but on Intel's driver they do not. `references` counts the handle too. */
+ze_result_t zest_imitate_teardown(uint32_t references, const char *owner, const char *dependants);
+
 /* Whether other modules can link to this one's functions. */
 bool zest_imitate_exports(const zest_module *module);
 

@@ -161,13 +161,13 @@ ze_result_t zest_kernel_create(zest_module *module, const ze_kernel_desc_t *desc
         free(kernel);
         return result;
     }
-    module->live_kernels++;
+    module->references++;
     *out_kernel = kernel;
     return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t zest_kernel_destroy(zest_kernel *kernel) {
-    kernel->module->live_kernels--;
+    zest_module_release(kernel->module);
     free(kernel);
     return ZE_RESULT_SUCCESS;
 }

@@ -2,8 +2,7 @@
  * arguments and sizes have no lock, and each append copies them. */
 #pragma once
 
-#include "driver/backend.h"
-#include "driver/handle.h"
+#include "driver/event.h"
 
 struct _ze_kernel_handle_t {
     zest_launch *launch;   /* all but the group counts */
@@ -26,3 +25,11 @@ ze_result_t zest_launch_check(zest_device *device, const zest_launch *launch);
 /* The same for a launch that is yet to get its group counts, and whose group size is known good. */
 ze_result_t zest_launch_check_grid(zest_device *device, const zest_launch *launch,
                                    const uint32_t counts[3], bool cooperative);
+
+/* Keeps compiling out of the time of a launch that is timed. */
+static inline void zest_launch_prepare(zest_device *device, const zest_launch *launch,
+                                       const zest_event *signal) {
+    if (signal && signal->times && launch->header.kind == ZEST_COMMAND_LAUNCH &&
+        device->backend->prepare)
+        device->backend->prepare(device, launch);
+}

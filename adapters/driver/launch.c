@@ -13,8 +13,8 @@ static const zest_device *root_of(const zest_device *device) {
     return device->parent ? device->parent : device;
 }
 
-static ze_result_t prepare(zest_list *list, const zest_kernel *kernel, const uint32_t counts[3],
-                           bool cooperative) {
+static ze_result_t admit(zest_list *list, const zest_kernel *kernel, const uint32_t counts[3],
+                         bool cooperative) {
     const zest_kernel_info *info = kernel->launch->code->info;
     if (list->group != ZEST_COMPUTE_GROUP)
         return zest_fail(ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
@@ -32,9 +32,9 @@ static ze_result_t prepare(zest_list *list, const zest_kernel *kernel, const uin
 static ze_result_t append(zest_list *list, const zest_kernel *kernel,
                           const ze_group_count_t *counts, bool cooperative,
                           const zest_events *events) {
-    ZEST_TRY(prepare(list, kernel,
-                     (uint32_t[]){counts->groupCountX, counts->groupCountY, counts->groupCountZ},
-                     cooperative));
+    ZEST_TRY(admit(list, kernel,
+                   (uint32_t[]){counts->groupCountX, counts->groupCountY, counts->groupCountZ},
+                   cooperative));
     uint32_t size = kernel->launch->header.size;
     if (list->is_mutable) ZEST_TRY(zest_mutable_prepare(list, kernel, &size));
     void *place;
@@ -43,6 +43,7 @@ static ze_result_t append(zest_list *list, const zest_kernel *kernel,
     launch->header.size = size;
     launch->cooperative = cooperative;
     zest_launch_set_counts(launch, counts);
+    zest_launch_prepare(list->device, launch, events->signal);
     if (list->is_mutable) zest_mutable_bind(list, kernel);
     return zest_list_end(list, size, events);
 }
@@ -76,7 +77,7 @@ ze_result_t zest_append_indirect_launches(zest_list *list, uint32_t count, zest_
     size_t size = 0;
     for (uint32_t i = 0; i < count; i++) {
         /* The counts are not known yet, so this refuses clusters and the grid barrier. */
-        ZEST_TRY(prepare(list, kernels[i], (uint32_t[]){1, 1, 1}, false));
+        ZEST_TRY(admit(list, kernels[i], (uint32_t[]){1, 1, 1}, false));
         size += sizeof(zest_read_counts) + kernels[i]->launch->header.size;
     }
     zest_events events = {signal, wait_count, waits};

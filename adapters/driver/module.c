@@ -152,6 +152,7 @@ ze_result_t zest_module_create(zest_context *context, zest_device *device,
     zest_module *module = calloc(1, sizeof *module);
     if (!module) return zest_out_of_memory();
     module->device = device;
+    module->references = 1;
     module->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ze_result_t result = zest_context_check_device(context, device);
     if (result == ZE_RESULT_SUCCESS) result = build(module, desc);
@@ -163,11 +164,13 @@ ze_result_t zest_module_create(zest_context *context, zest_device *device,
     return result;
 }
 
+void zest_module_release(zest_module *module) {
+    if (--module->references == 0) zest_retire(free_module, module);
+}
+
 ze_result_t zest_module_destroy(zest_module *module) {
-    if (module->live_kernels)
-        return zest_fail(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE, "the module still has %u kernels",
-                         module->live_kernels);
-    zest_retire(free_module, module);
+    ZEST_TRY(zest_imitate_teardown(module->references, "module", "kernels"));
+    zest_module_release(module);
     return ZE_RESULT_SUCCESS;
 }
 

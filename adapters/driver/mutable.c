@@ -28,7 +28,7 @@ ze_result_t zest_mutable_next_id_with_kernels(zest_list *list,
                                               uint32_t count, zest_kernel **kernels,
                                               uint64_t *out_id) {
     zest_recording *recording = &list->recording;
-    if (!list->is_mutable || recording->was_closed)
+    if (!list->is_mutable || recording->closed)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
                          "only an open mutable list has command ids");
     ze_mutable_command_exp_flags_t flags =

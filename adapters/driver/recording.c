@@ -28,7 +28,7 @@ void zest_recording_clear(zest_recording *recording) {
     zest_array_each (step, &recording->steps) free(step->waits);
     recording->commands.count = recording->steps.count = recording->mutable_launches.count = 0;
     recording->codes.count = recording->local_sizes.count = 0;
-    recording->closed = recording->was_closed = recording->prints = false;
+    recording->closed = recording->prints = false;
 }
 
 void zest_recording_finish(zest_recording *recording) {
@@ -68,7 +68,8 @@ ze_result_t zest_step_set_waits(zest_step *step, uint32_t count, zest_event **ev
 
 ze_result_t zest_recording_add(zest_recording *recording, size_t size, const zest_events *events,
                                void **out_commands) {
-    if (recording->was_closed)
+    /* Tracers append to a list each time that it is closed, so also after a mutation. */
+    if (recording->closed)
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the list is closed; reset it first");
     if (!zest_array_reserve(&recording->commands, size + 1) ||
         !zest_array_reserve(&recording->steps, 1))
@@ -77,6 +78,7 @@ ze_result_t zest_recording_add(zest_recording *recording, size_t size, const zes
     ZEST_TRY(zest_step_set_waits(&step, events->wait_count, events->waits));
     recording->steps.items[recording->steps.count++] = step;
     recording->commands.count += size;
+    recording->joined = false;
     *out_commands = zest_step_commands(recording, &step);
     return ZE_RESULT_SUCCESS;
 }
@@ -154,15 +156,16 @@ ze_result_t zest_recording_close(zest_recording *recording) {
     if (recording->closed) return ZE_RESULT_SUCCESS;
     zest_array_each (entry, &recording->mutable_launches) {
         const zest_launch *launch = appended_launch(recording, entry);
-        if (launch && launch->header.changed)
-            ZEST_TRY(zest_launch_check(recording->device, launch));
+        if (!launch || !launch->header.changed) continue;
+        ZEST_TRY(zest_launch_check(recording->device, launch));
+        zest_launch_prepare(recording->device, launch, recording->steps.items[entry->step].signal);
     }
     ZEST_TRY(recording->joined ? update_graphs(recording) : join_steps(recording));
     zest_array_each (entry, &recording->mutable_launches) {
         zest_launch *launch = appended_launch(recording, entry);
         if (launch) launch->header.changed = false;
     }
-    recording->closed = recording->was_closed = true;
+    recording->closed = true;
     return ZE_RESULT_SUCCESS;
 }
 

@@ -48,7 +48,7 @@ typedef struct zest_recording {
     ZEST_ARRAY(zest_mutable_launch) mutable_launches;
     ZEST_ARRAY(zest_code *) codes;
     ZEST_ARRAY(uint32_t) local_sizes;
-    bool closed, was_closed;
+    bool closed;
     bool joined; /* the segments fit the steps */
     bool prints;
 

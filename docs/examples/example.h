@@ -22,6 +22,19 @@ typedef struct example {
     ur_program_handle_t program;
 } example;
 
+/* All but the program. */
+static inline example example_open(void) {
+    example e = {0};
+    ur_platform_handle_t platform;
+    CHECK(urLoaderInit(0, NULL));
+    CHECK(urAdapterGet(1, &e.adapter, NULL));
+    CHECK(urPlatformGet(e.adapter, 1, &platform, NULL));
+    CHECK(urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &e.device, NULL));
+    CHECK(urContextCreate(1, &e.device, NULL, &e.context));
+    CHECK(urQueueCreate(e.context, e.device, NULL, &e.queue));
+    return e;
+}
+
 static inline example example_start(const char *spirv_path) {
     static char spirv[1 << 16];
     FILE *file = fopen(spirv_path, "rb");
@@ -32,14 +45,7 @@ static inline example example_start(const char *spirv_path) {
     size_t size = fread(spirv, 1, sizeof spirv, file);
     fclose(file);
 
-    example e;
-    ur_platform_handle_t platform;
-    CHECK(urLoaderInit(0, NULL));
-    CHECK(urAdapterGet(1, &e.adapter, NULL));
-    CHECK(urPlatformGet(e.adapter, 1, &platform, NULL));
-    CHECK(urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &e.device, NULL));
-    CHECK(urContextCreate(1, &e.device, NULL, &e.context));
-    CHECK(urQueueCreate(e.context, e.device, NULL, &e.queue));
+    example e = example_open();
     CHECK(urProgramCreateWithIL(e.context, spirv, size, NULL, &e.program));
     CHECK(urProgramBuild(e.context, e.program, NULL));
     return e;

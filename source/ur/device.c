@@ -30,6 +30,9 @@ static ur_result_t read_properties(zest_device *device) {
 
     device->ip_version = ip.ipVersion;
     device->mutable_commands = mutation.mutableCommandFlags;
+    /* Tracers would go on showing a swapped kernel under the old one's name. */
+    if (device->platform->traced)
+        device->mutable_commands &= ~ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION;
     device->eu_count = units.numTotalEUs;
     if (!device->eu_count)
         device->eu_count = properties->numSlices * properties->numSubslicesPerSlice *

@@ -100,24 +100,12 @@ static void sub_devices_run_their_parents_kernels_and_reach_each_other(void **st
     }
 }
 
-static void objects_must_end_before_what_they_were_made_from(void **state) {
-    (void)state;
-    ze_event_handle_t event = new_event(ORDINARY);
-    ze_event_pool_handle_t pool;
-    OK(zeEventGetEventPool(event, &pool));
-    REFUSED(HANDLE_OBJECT_IN_USE, zeEventPoolDestroy(pool));
-    REFUSED(HANDLE_OBJECT_IN_USE, zeContextDestroy(context));
-    kernel_of(module, "add");
-    REFUSED(HANDLE_OBJECT_IN_USE, zeModuleDestroy(module));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_compute_group_has_several_engines_and_another_group_only_copies),
         TEST(chained_properties_are_filled_in),
         TEST(the_timer_resolution_is_a_period_or_a_frequency_by_version),
         TEST(sub_devices_run_their_parents_kernels_and_reach_each_other),
-        TEST(objects_must_end_before_what_they_were_made_from),
     };
     return RUN_TESTS(tests);
 }

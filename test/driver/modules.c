@@ -103,7 +103,7 @@ static void each_module_has_its_own_globals_which_copies_reach(void **state) {
     REFUSED(INVALID_ARGUMENT, zeModuleGetGlobalPointer(own, "absent", &size, (void **)&counter));
 }
 
-static void a_module_outlasts_its_handle_while_its_kernel_is_in_flight(void **state) {
+static void a_module_outlasts_its_handle_while_its_kernel_lives_or_runs(void **state) {
     (void)state;
     ze_module_desc_t desc = SPIRV("kernels");
     ze_module_handle_t own;
@@ -115,9 +115,9 @@ static void a_module_outlasts_its_handle_while_its_kernel_is_in_flight(void **st
     SET(kernel, 0, values);
     ze_event_handle_t hold = new_event(ORDINARY);
     ze_command_list_handle_t list = immediate_list(COMPUTE, 0);
+    OK(zeModuleDestroy(own));
     OK(launch(list, kernel, NULL, hold));
     OK(zeKernelDestroy(kernel));
-    OK(zeModuleDestroy(own));
     OK(zeEventHostSignal(hold));
     finish(list);
     assert_int_equal(*values, 6);
@@ -310,7 +310,7 @@ int main(void) {
         TEST(modules_link_statically_and_survive_as_a_native_binary),
         TEST(a_module_with_imports_has_no_kernels_until_it_is_linked),
         TEST(each_module_has_its_own_globals_which_copies_reach),
-        TEST(a_module_outlasts_its_handle_while_its_kernel_is_in_flight),
+        TEST(a_module_outlasts_its_handle_while_its_kernel_lives_or_runs),
         TEST(group_sizes_are_checked_and_start_as_required),
         TEST(too_much_local_memory_is_refused_at_the_append),
         TEST(the_offset_stays_in_the_kernel_and_no_groups_means_no_work),

@@ -126,6 +126,18 @@ static void the_host_sees_only_events_with_host_scope_and_timestamps_wrap(void *
     assert_int_equal(ticks >> 36, 0);
 }
 
+static void objects_must_end_before_what_they_were_made_from(void **state) {
+    (void)state;
+    ze_event_handle_t event = new_event(ORDINARY);
+    ze_event_pool_handle_t pool;
+    OK(zeEventGetEventPool(event, &pool));
+    REFUSED(HANDLE_OBJECT_IN_USE, zeEventPoolDestroy(pool));
+    regular_list();
+    REFUSED(HANDLE_OBJECT_IN_USE, zeContextDestroy(context));
+    kernel_of(module, "add");
+    REFUSED(HANDLE_OBJECT_IN_USE, zeModuleDestroy(module));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(hidden_extensions_are_neither_listed_nor_usable),
@@ -135,6 +147,7 @@ int main(void) {
         TEST(over_four_gigabytes_need_relaxed_limits_and_a_build_option),
         TEST(exporting_functions_needs_a_build_option),
         TEST(the_host_sees_only_events_with_host_scope_and_timestamps_wrap),
+        TEST(objects_must_end_before_what_they_were_made_from),
     };
     return RUN_TESTS(tests);
 }

@@ -146,6 +146,11 @@ static ze_result_t get_variant(zest_cpu_kernel *kernel, const zest_cpu_launch *l
     return result;
 }
 
+ze_result_t zest_cpu_kernel_prepare(zest_cpu_kernel *kernel, const zest_cpu_launch *launch) {
+    zest_executable *executable;
+    return get_variant(kernel, launch, &executable);
+}
+
 ze_result_t zest_cpu_kernel_run(zest_cpu_kernel *kernel, const zest_cpu_launch *launch) {
     if (!launch->group_count[0] || !launch->group_count[1] || !launch->group_count[2])
         return ZE_RESULT_SUCCESS;

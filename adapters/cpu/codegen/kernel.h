@@ -46,6 +46,9 @@ void zest_cpu_kernel_suggest_group_size(const zest_cpu_kernel *kernel,
 uint32_t zest_cpu_kernel_cooperative_limit(const zest_cpu_kernel *kernel, uint32_t group_size,
                                            uint32_t local_bytes);
 
+/* Does the compiling that the launch would do. */
+ze_result_t zest_cpu_kernel_prepare(zest_cpu_kernel *kernel, const zest_cpu_launch *launch);
+
 /* Runs the launch to its end, on the calling thread and the workers. The first launch of a
  * kind, such as with a new group size, finishes compiling the kernel. A failed assert is not a
  * failure here: it is in the messages. */
