@@ -23,7 +23,7 @@ enum { MAX_DRIVERS = 16, MAX_DEVICES = 256, MAX_GROUPS = 16, INTEL_VENDOR = 0x80
     X(zeDeviceGetCommandQueueGroupProperties)
 
 static struct {
-#define X(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+#define X(name) __typeof__(name) *name;
     FUNCTIONS(X)
 #undef X
 } api;
