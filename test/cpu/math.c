@@ -13,10 +13,21 @@ static long double reciprocal_root(long double x) {
     return 1 / sqrtl(x);
 }
 
+static long double sine_of_half_turns(long double x) {
+    long double rest = remainderl(x, 1);
+    if (rest == 0) return copysignl(0, x);
+    return sinl(M_PIl * rest) * (fmodl(x - rest, 2) == 0 ? 1 : -1);
+}
+
+static long double cosine_of_half_turns(long double x) {
+    return sine_of_half_turns(0.5L - fabsl(remainderl(x, 2)));
+}
+
 static const struct function {
     const char *name;
-    long double (*exact)(long double); /* NULL for pow */
+    long double (*exact)(long double);
     double ulps;
+    long double (*exact_of_two)(long double, long double);
 } functions[] = {
     {"exp", expl, 3},
     {"exp2", exp2l, 3},
@@ -29,7 +40,16 @@ static const struct function {
     {"erfc", erfcl, 16},
     {"tanh", tanhl, 5},
     {"rsqrt", reciprocal_root, 2},
-    {"pow", NULL, 16},
+    {"expm1", expm1l, 3},
+    {"exp10", exp10l, 3},
+    {"log1p", log1pl, 2},
+    {"sinh", sinhl, 4},
+    {"cosh", coshl, 4},
+    {"cbrt", cbrtl, 2},
+    {"sinpi", sine_of_half_turns, 4},
+    {"cospi", cosine_of_half_turns, 4},
+    {"pow", NULL, 16, powl},
+    {"fmod", NULL, 0, fmodl},
 };
 
 static long rounds = 1;
@@ -80,7 +100,7 @@ static double check_round(const struct function *function, bool is_double) {
     for (size_t i = 0; i < SAMPLES; i++) {
         long double x = element(arrays[0], i, is_double), y = element(arrays[1], i, is_double);
         long double got = element(arrays[2], i, is_double),
-                    exact = function->exact ? function->exact(x) : powl(x, y);
+                    exact = function->exact ? function->exact(x) : function->exact_of_two(x, y);
         double error = error_in_ulps(got, exact, is_double);
         if (error > function->ulps)
             fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, exact);

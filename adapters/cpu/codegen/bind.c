@@ -68,7 +68,7 @@ static void place_in_range(binding *at) {
     const zest_variant *variant = at->variant;
     for (unsigned axis = 0; axis < 3; axis++) {
         bool has_columns = axis == variant->axis,
-             has_rows = axis == variant->axis + 1U && variant->rows > 1;
+             has_rows = axis == variant->row_axis && variant->rows > 1;
         LLVMValueRef id = parameter(at, ZEST_PARAMETER_UNIT + axis);
         if (has_columns || has_rows) {
             id = multiply_add(build, id,
@@ -79,7 +79,7 @@ static void place_in_range(binding *at) {
                     operate(build, LLVMMul, widened(build, groups),
                             widened(build, at->local_size[axis])));
         }
-        at->global_id[axis] = axis < variant->axis ? constant_like(id, 0) : id;
+        at->global_id[axis] = id;
     }
 }
 

@@ -30,7 +30,7 @@ static const char gang_passes[] = "function(mem2reg,early-cse,adce)";
     "loop-mssa(licm),loop(indvars),"
 static const char entry_passes[] = ENTRY_PASSES "simplifycfg,adce)";
 static const char one_lane_entry_passes[] =
-    ENTRY_PASSES "loop(loop-rotate),loop-vectorize," ZEST_COMBINE ",simplifycfg)";
+    ENTRY_PASSES "slp-vectorizer,loop(loop-rotate),loop-vectorize," ZEST_COMBINE ",simplifycfg)";
 
 typedef struct job {
     zest_program *program;

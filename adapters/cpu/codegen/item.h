@@ -41,7 +41,7 @@ typedef enum zest_parameter {
 ze_result_t zest_simplify(zest_build *build, LLVMTargetMachineRef machine,
                           const zest_kernel_info *info);
 
-/* Fills in all the facts but the sub-group size, which it needs. Spoils the module. */
+/* Fills in the facts, given the sub-group size. */
 ze_result_t zest_survey(zest_build *build, zest_facts *facts);
 
 /* Adds a yield wherever a loop may wait for another work-item. */

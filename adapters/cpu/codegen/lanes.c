@@ -3,7 +3,7 @@
 
 #include <alloca.h>
 
-enum { UNROLLED_LANES = 8 }; /* when the work is as cheap as the loop around it */
+enum { UNROLLED_LANES = 8 }; /* of an atomic update, which is what histograms spend their time on */
 
 LLVMValueRef zest_copy_instruction(zest_gang *gang, LLVMValueRef instruction) {
     LLVMValueRef copy = LLVMInstructionClone(instruction);
@@ -73,7 +73,8 @@ static void run_lane(lane_loop *at, LLVMValueRef lane, const LLVMValueRef *opera
 static LLVMValueRef run_lanes(lane_loop *at, LLVMValueRef left) {
     zest_build *build = at->gang->build;
     LLVMValueRef lane = apply(build, "llvm.cttz", ZEST_VALUES(left, zest_ir_int(build->i1, true)));
-    bool unrolls = at->work && all_active(at->gang) && at->gang->lanes >= UNROLLED_LANES;
+    bool unrolls = LLVMIsAAtomicRMWInst(at->instruction) && all_active(at->gang) &&
+                   at->gang->lanes >= UNROLLED_LANES;
     unsigned count = unrolls ? UNROLLED_LANES : 1, each = zest_operand_count(at->instruction);
     LLVMValueRef *operands = alloca(count * each * sizeof *operands);
     /* Reading ahead keeps each lane's loads from waiting for the stores of the last. */

@@ -185,22 +185,26 @@ static bool is_shared_load(const zest_graph *graph, const zest_node *node) {
            !zest_is_constant_load(node->value) && graph->blocks[node->block].loop != ZEST_NO_BLOCK;
 }
 
+bool zest_follows_neighbour(const zest_graph *graph, LLVMValueRef access) {
+    sum address = address_sum(graph->build, access);
+    for (int i = 0; i < MAX_DISTANCE && (access = LLVMGetPreviousInstruction(access)); i++) {
+        if (!zest_address_of(access)) continue;
+        sum other = address_sum(graph->build, access);
+        if (has_same_terms(&other, &address) &&
+            other.constant - address.constant + NEAR <= 2 * NEAR)
+            return true;
+    }
+    return false;
+}
+
 bool zest_starts_stream(const zest_graph *graph, LLVMValueRef access) {
-    const zest_node *own = zest_node_of(graph, access);
     if (graph->node_count > MAX_STREAMING_VALUES ||
         zest_shape_of(graph, zest_address_of(access)).owned)
         return false;
-    sum address = address_sum(graph->build, access);
-    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        if (graph->blocks[node->block].loop != graph->blocks[own->block].loop) continue;
-        if (is_shared_load(graph, node)) return false;
-        if (node >= own || node->block != own->block || !zest_address_of(node->value)) continue;
-        sum other = address_sum(graph->build, node->value);
-        if (has_same_terms(&other, &address) &&
-            other.constant - address.constant + NEAR <= 2 * NEAR)
-            return false;
-    }
-    return true;
+    int loop = graph->blocks[zest_node_of(graph, access)->block].loop;
+    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (graph->blocks[node->block].loop == loop && is_shared_load(graph, node)) return false;
+    return !zest_follows_neighbour(graph, access);
 }
 
 bool zest_is_pure_output(const zest_graph *graph, LLVMValueRef store) {

@@ -22,6 +22,9 @@ bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
 /* Whether an access moves only a little from one turn of its loop to the next. */
 bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access);
 
+/* Whether an access comes soon after one to an address next to its own. */
+bool zest_follows_neighbour(const zest_graph *graph, LLVMValueRef access);
+
 /* Whether an access looks like the first to a stream of data, and not one to data that is reused.
  */
 bool zest_starts_stream(const zest_graph *graph, LLVMValueRef access);

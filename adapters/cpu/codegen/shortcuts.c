@@ -35,6 +35,14 @@ static LLVMValueRef plus(const formula *f, LLVMValueRef a, long double b) {
     return operate(f->build, LLVMFAdd, a, real(f, b));
 }
 
+static LLVMValueRef over(const formula *f, LLVMValueRef a, LLVMValueRef b) {
+    return operate(f->build, LLVMFDiv, a, b);
+}
+
+static LLVMValueRef with_sign_of(const formula *f, LLVMValueRef size, LLVMValueRef x) {
+    return apply(f->build, "llvm.copysign", ZEST_VALUES(size, x));
+}
+
 static LLVMValueRef fused(const formula *f, LLVMValueRef a, LLVMValueRef b, LLVMValueRef c) {
     return apply(f->build, "llvm.fma", ZEST_VALUES(a, b, c));
 }
@@ -117,12 +125,26 @@ static LLVMValueRef at_most(const formula *f, LLVMValueRef x, long double limit)
                   real(f, limit), x);
 }
 
-static LLVMValueRef hyperbolic_tangent(const formula *f, LLVMValueRef x) {
-    exp_parts in = split_exp(f, times(f, at_most(f, magnitude(f, x), 20), real(f, 2)));
+static LLVMValueRef exp_minus_one(const formula *f, LLVMValueRef x) {
+    exp_parts in = split_exp(f, x);
     LLVMValueRef scale = times_power_of_two(f, real(f, 1), in.rounded);
-    LLVMValueRef growth = fused(f, times(f, scale, in.rest), in.factor, plus(f, scale, -1));
-    LLVMValueRef size = operate(f->build, LLVMFDiv, growth, plus(f, growth, 2));
-    return apply(f->build, "llvm.copysign", ZEST_VALUES(size, x));
+    return fused(f, times(f, scale, in.rest), in.factor, plus(f, scale, -1));
+}
+
+static LLVMValueRef hyperbolic_tangent(const formula *f, LLVMValueRef x) {
+    LLVMValueRef growth = exp_minus_one(f, times(f, at_most(f, magnitude(f, x), 20), real(f, 2)));
+    return with_sign_of(f, over(f, growth, plus(f, growth, 2)), x);
+}
+
+static LLVMValueRef hyperbolic_sine(const formula *f, LLVMValueRef x) {
+    LLVMValueRef growth = exp_minus_one(f, magnitude(f, x));
+    LLVMValueRef twice = operate(f->build, LLVMFAdd, growth, over(f, growth, plus(f, growth, 1)));
+    return times(f, twice, with_sign_of(f, real(f, 0.5), x));
+}
+
+static LLVMValueRef hyperbolic_cosine(const formula *f, LLVMValueRef x) {
+    LLVMValueRef growth = natural_exp(f, magnitude(f, x));
+    return fused(f, growth, real(f, 0.5), over(f, real(f, 0.5), growth));
 }
 
 /* Of `high` plus `low`, which may be NULL. */
@@ -132,6 +154,14 @@ static LLVMValueRef binary_exp(const formula *f, LLVMValueRef high, LLVMValueRef
     LLVMValueRef x = operate(f->build, LLVMFSub, high, plus(f, rounded, -rounder(f)));
     if (low) x = operate(f->build, LLVMFAdd, x, low);
     return times_power_of_two(f, fused(f, polynomial(f, &fitted, x), x, real(f, 1)), rounded);
+}
+
+static LLVMValueRef decimal_exp(const formula *f, LLVMValueRef x) {
+    const long double scale = M_LN10l / M_LN2l;
+    LLVMValueRef high = times(f, x, real(f, scale));
+    return binary_exp(
+        f, high,
+        fused(f, x, real(f, rest_of(f, scale)), fused(f, x, real(f, scale), negated(f, high))));
 }
 
 /* x is 2^exponent * (1 + fraction), with 1 + fraction between the square roots of 1/2 and 2. */
@@ -168,7 +198,7 @@ static const curve atanh_tail = {atanh_curve, 0, 0.0295L, {3, 7}};
 static LLVMValueRef log_minus_argument(const formula *f, LLVMValueRef x) {
     static const curve fitted = {log_curve, -0.293L, 0.4143L, {8}};
     if (!f->is_double) return times(f, polynomial(f, &fitted, x), times(f, x, x));
-    LLVMValueRef s = operate(f->build, LLVMFDiv, x, plus(f, x, 2)), square = times(f, s, s);
+    LLVMValueRef s = over(f, x, plus(f, x, 2)), square = times(f, s, s);
     return times(f, s, fused(f, square, polynomial(f, &atanh_tail, square), negated(f, x)));
 }
 
@@ -181,13 +211,40 @@ static zest_shortcut logarithm(const formula *f, LLVMValueRef x, long double sca
     return (zest_shortcut){fused(f, in.exponent, real(f, scale * M_LN2l), small), in.ordinary};
 }
 
+static zest_shortcut log_of_one_plus(const formula *f, LLVMValueRef x) {
+    LLVMValueRef sum = plus(f, x, 1), lost = operate(f->build, LLVMFSub, x, plus(f, sum, -1));
+    zest_shortcut log = logarithm(f, sum, 1);
+    log.result = with_sign_of(f, operate(f->build, LLVMFAdd, log.result, over(f, lost, sum)), x);
+    return log;
+}
+
+static zest_shortcut cube_root(const formula *f, LLVMValueRef x) {
+    zest_shortcut log = logarithm(f, magnitude(f, x), M_LOG2El / 3);
+    LLVMValueRef root = with_sign_of(f, binary_exp(f, log.result, NULL), x);
+    LLVMValueRef error = operate(f->build, LLVMFSub, over(f, x, times(f, root, root)), root);
+    return (zest_shortcut){fused(f, error, real(f, 1.0L / 3), root), log.ordinary};
+}
+
+/* Exact while the quotient is: it can only have been rounded up to the next whole number. */
+static zest_shortcut modulo(const formula *f, LLVMValueRef x, LLVMValueRef y) {
+    zest_build *build = f->build;
+    LLVMValueRef dividend = magnitude(f, x), divisor = magnitude(f, y);
+    LLVMValueRef quotient = apply(build, "llvm.trunc", ZEST_VALUES(over(f, dividend, divisor)));
+    LLVMValueRef rest = fused(f, negated(f, quotient), divisor, dividend);
+    rest = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLT, rest, real(f, 0), ""),
+                  operate(build, LLVMFAdd, rest, divisor), rest);
+    return (zest_shortcut){
+        with_sign_of(f, rest, x),
+        operate(build, LLVMAnd, is_within(f, quotient, 1 << 22), is_within(f, y, INFINITY))};
+}
+
 /* The exponent magnifies the logarithm's error, so that is carried in a high and a low part. */
 static zest_shortcut power(const formula *f, LLVMValueRef x, LLVMValueRef y) {
     zest_build *build = f->build;
     static const long double scale = 2 * M_LOG2El;
     if (y == real(f, 2)) return (zest_shortcut){times(f, x, x)};
     parts in = split(f, x);
-    LLVMValueRef inverse = operate(build, LLVMFDiv, real(f, 1), plus(f, in.fraction, 2));
+    LLVMValueRef inverse = over(f, real(f, 1), plus(f, in.fraction, 2));
     LLVMValueRef s = times(f, in.fraction, inverse), square = times(f, s, s);
     LLVMValueRef s_low =
         fused(f, negated(f, s), in.fraction, fused(f, s, real(f, -2), in.fraction));
@@ -208,30 +265,38 @@ static long double sine_curve(long double square) {
     return (sinl(sqrtl(square)) / sqrtl(square) - 1) / square;
 }
 
-static zest_shortcut sine(const formula *f, LLVMValueRef x, bool cosine) {
+/* The sine of r plus the half turns in the low bits of `rounded`, negated if `sign` is negative. */
+static LLVMValueRef reduced_sine(const formula *f, LLVMValueRef r, LLVMValueRef rounded,
+                                 LLVMValueRef sign) {
     static const curve fitted = {sine_curve, 0, 2.48L, {5, 8}};
     zest_build *build = f->build;
-    const long double pi_tail = -5.0165576126683320236e-20L; /* what M_PIl lacks */
-    LLVMValueRef r = magnitude(f, x);
-    LLVMValueRef rounded = cosine ? plus(f, fused(f, r, real(f, M_1_PIl), real(f, 0.5)), rounder(f))
-                                  : fused(f, r, real(f, M_1_PIl), real(f, rounder(f)));
-    LLVMValueRef turns = plus(f, rounded, -rounder(f));
-    if (cosine) turns = plus(f, turns, -0.5);
-    long double second = rest_of(f, M_PIl),
-                second_rounded = f->is_double ? (double)(second + pi_tail) : (float)second;
-    r = fused(f, turns, real(f, -M_PIl), r);
-    r = fused(f, turns, real(f, -second_rounded), r);
-    r = fused(f, turns, real(f, second_rounded - second - pi_tail), r);
-
     LLVMValueRef square = times(f, r, r);
     r = fused(f, times(f, polynomial(f, &fitted, square), square), r, r);
-    LLVMValueRef sign = operate_by(build, LLVMShl, bits_of(f, rounded), f->is_double ? 63 : 31);
-    if (!cosine)
-        sign = operate(build, LLVMXor, sign,
-                       operate(build, LLVMAnd, bits_of(f, x), bits_of(f, real(f, -0.0))));
-    return (zest_shortcut){
-        reinterpret(build, operate(build, LLVMXor, bits_of(f, r), sign), f->real),
-        is_within(f, x, 1e4)};
+    sign = operate(build, LLVMAnd, bits_of(f, sign), bits_of(f, real(f, -0.0)));
+    sign = operate(build, LLVMXor, sign,
+                   operate_by(build, LLVMShl, bits_of(f, rounded), f->is_double ? 63 : 31));
+    return reinterpret(build, operate(build, LLVMXor, bits_of(f, r), sign), f->real);
+}
+
+static zest_shortcut sine(const formula *f, LLVMValueRef x, bool cosine, bool in_half_turns) {
+    const long double pi_tail = -5.0165576126683320236e-20L; /* what M_PIl lacks */
+    LLVMValueRef r = magnitude(f, x), scale = real(f, in_half_turns ? 1 : M_1_PIl);
+    LLVMValueRef rounded = cosine ? plus(f, fused(f, r, scale, real(f, 0.5)), rounder(f))
+                                  : fused(f, r, scale, real(f, rounder(f)));
+    LLVMValueRef turns = plus(f, rounded, -rounder(f)),
+                 ordinary = is_within(f, x, in_half_turns ? 1e3 : 1e4);
+    if (cosine) turns = plus(f, turns, -0.5);
+    if (in_half_turns) { /* the signs of its zeroes have rules of their own */
+        r = times(f, operate(f->build, LLVMFSub, r, turns), real(f, M_PIl));
+        ordinary = operate(f->build, LLVMAnd, ordinary,
+                           LLVMBuildFCmp(f->build->ir, LLVMRealONE, r, real(f, 0), ""));
+    } else {
+        long double rest = rest_of(f, M_PIl),
+                    second = f->is_double ? (double)(rest + pi_tail) : (float)rest;
+        r = fused(f, turns, real(f, -second), fused(f, turns, real(f, -M_PIl), r));
+        r = fused(f, turns, real(f, second - rest - pi_tail), r);
+    }
+    return (zest_shortcut){reduced_sine(f, r, rounded, cosine ? real(f, 1) : x), ordinary};
 }
 
 static long double erf_curve(long double square) {
@@ -256,7 +321,7 @@ static LLVMValueRef erf_below_one(const formula *f, LLVMValueRef x) {
 static LLVMValueRef erfc_above_one(const formula *f, LLVMValueRef x, bool precise) {
     static const curve fitted[] = {{erfc_curve, -0.125L, 0.0834L, {6, 15}},
                                    {erfc_curve, -0.125L, 0.0834L, {8, 16}}};
-    LLVMValueRef t = plus(f, operate(f->build, LLVMFDiv, real(f, 1), plus(f, x, 2)), -0.25);
+    LLVMValueRef t = plus(f, over(f, real(f, 1), plus(f, x, 2)), -0.25);
     LLVMValueRef square = times(f, x, x), decay = natural_exp(f, negated(f, square));
     if (precise) decay = fused(f, decay, fused(f, negated(f, x), x, square), decay);
     return times(f, decay, polynomial(f, &fitted[precise], t));
@@ -271,7 +336,7 @@ static zest_shortcut error_function(const formula *f, LLVMValueRef x, bool compl
         far = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, 0), ""),
                      operate(build, LLVMFSub, real(f, 2), far), far);
     } else {
-        far = apply(build, "llvm.copysign", ZEST_VALUES(operate(build, LLVMFSub, one, far), x));
+        far = with_sign_of(f, operate(build, LLVMFSub, one, far), x);
     }
     return (zest_shortcut){
         choose(build, is_within(f, x, 1), near, far),
@@ -285,21 +350,33 @@ zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
     const formula *f =
         &(formula){build, LLVMTypeOf(x), shaped_like(is_double ? build->i64 : build->i32, x),
                    is_double, is_double ? 52 : 23};
+    double exp_limit = is_double ? 700 : 86; /* so that the result is normal */
     switch (function) {
-    case ZEST_MATH_exp:
-        return (zest_shortcut){natural_exp(f, x), is_within(f, x, is_double ? 700 : 86)};
+    case ZEST_MATH_exp: return (zest_shortcut){natural_exp(f, x), is_within(f, x, exp_limit)};
+    case ZEST_MATH_expm1:
+        return (zest_shortcut){with_sign_of(f, exp_minus_one(f, x), x), is_within(f, x, exp_limit)};
+    case ZEST_MATH_exp10:
+        return (zest_shortcut){decimal_exp(f, x), is_within(f, x, exp_limit / M_LN10)};
+    case ZEST_MATH_log1p: return log_of_one_plus(f, x);
     case ZEST_MATH_exp2:
     case ZEST_MATH_native_exp2:
-        return (zest_shortcut){binary_exp(f, x, NULL), is_within(f, x, is_double ? 1020 : 125)};
+        return (zest_shortcut){binary_exp(f, x, NULL), is_within(f, x, exp_limit / M_LN2)};
     case ZEST_MATH_log: return logarithm(f, x, 1);
     case ZEST_MATH_log2:
     case ZEST_MATH_native_log2: return logarithm(f, x, M_LOG2El);
     case ZEST_MATH_log10: return logarithm(f, x, M_LOG10El);
     case ZEST_MATH_pow: return power(f, x, arguments[1]);
     case ZEST_MATH_sin:
-    case ZEST_MATH_native_sin: return sine(f, x, false);
+    case ZEST_MATH_native_sin: return sine(f, x, false, false);
     case ZEST_MATH_cos:
-    case ZEST_MATH_native_cos: return sine(f, x, true);
+    case ZEST_MATH_native_cos: return sine(f, x, true, false);
+    case ZEST_MATH_sinpi: return sine(f, x, false, true);
+    case ZEST_MATH_cospi: return sine(f, x, true, true);
+    case ZEST_MATH_cbrt: return cube_root(f, x);
+    case ZEST_MATH_fmod: return modulo(f, x, arguments[1]);
+    case ZEST_MATH_sinh: return (zest_shortcut){hyperbolic_sine(f, x), is_within(f, x, exp_limit)};
+    case ZEST_MATH_cosh:
+        return (zest_shortcut){hyperbolic_cosine(f, x), is_within(f, x, exp_limit)};
     case ZEST_MATH_tanh: return (zest_shortcut){hyperbolic_tangent(f, x)};
     case ZEST_MATH_erf:
     case ZEST_MATH_erfc: return error_function(f, x, function == ZEST_MATH_erfc);

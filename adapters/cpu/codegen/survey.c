@@ -68,12 +68,14 @@ static void weigh(const zest_graph *graph, zest_facts *facts) {
     if (facts->has_collectives) facts->lanes = facts->sub_group_size;
 }
 
-ze_result_t zest_survey(zest_build *build, zest_facts *facts) {
-    zest_each_instruction (instruction, LLVMGetNamedFunction(build->module, ZEST_KERNEL_NAME))
-        note_primitive(facts, instruction);
-
-    zest_variant trial = {.columns = 16, .rows = 1, .whole = true, .aligned = true};
-    trial.flat = !facts->sees_groups;
+/* Spoils the module. */
+static ze_result_t try_axis(zest_build *build, zest_facts *facts) {
+    zest_variant trial = {.columns = 16,
+                          .rows = 1,
+                          .axis = facts->axis,
+                          .flat = !facts->sees_groups,
+                          .whole = true,
+                          .aligned = true};
     if (!trial.flat)
         trial.pitch = trial.group_size[0] = 64, trial.group_size[1] = trial.group_size[2] = 2;
     LLVMValueRef item = zest_bind(build, facts, &trial);
@@ -89,4 +91,30 @@ ze_result_t zest_survey(zest_build *build, zest_facts *facts) {
     if (result == ZE_RESULT_SUCCESS) weigh(&graph, facts);
     zest_graph_finish(&graph);
     return result;
+}
+
+/* A kernel may index memory so that the neighbours along a slower axis are the ones side by side.
+ */
+ze_result_t zest_survey(zest_build *build, zest_facts *facts) {
+    unsigned axes = 1;
+    zest_each_instruction (instruction, LLVMGetNamedFunction(build->module, ZEST_KERNEL_NAME)) {
+        note_primitive(facts, instruction);
+        if (zest_primitive_of(instruction) == ZEST_PRIMITIVE_GLOBAL_ID)
+            axes |= 1U << zest_ir_constant_argument(instruction, 0);
+    }
+    const zest_facts known = *facts;
+    for (unsigned axis = 0; axis == 0 || (axis < 3 && !known.sees_groups && facts->gathers);
+         axis++) {
+        if (!(axes >> axis & 1)) continue;
+        zest_facts tried = known;
+        tried.axis = axis;
+        zest_build copy;
+        zest_build_init(&copy, LLVMCloneModule(build->module));
+        ze_result_t result = try_axis(&copy, &tried);
+        zest_build_finish(&copy);
+        if (result != ZE_RESULT_SUCCESS) return result;
+        if (axis == 0 || (tried.gathers < facts->gathers && 2 * tried.cycles < facts->cycles))
+            *facts = tried;
+    }
+    return ZE_RESULT_SUCCESS;
 }

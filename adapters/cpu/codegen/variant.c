@@ -25,21 +25,30 @@ static unsigned lanes_for(const zest_facts *facts, uint64_t items) {
                                          : smaller(facts->lanes, zest_host()->vector_bytes / 4);
 }
 
+/* The first axis but `taken` that has several work-items, if there is one. */
+static unsigned first_long_axis(const uint64_t size[3], unsigned taken) {
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (size[axis] > 1 && axis != taken) return axis;
+    return !taken;
+}
+
 static void tile_range(zest_variant *variant, const zest_facts *facts,
                        const zest_cpu_launch *launch) {
-    uint64_t size[4] = {zest_global_size(launch, 0), zest_global_size(launch, 1),
-                        zest_global_size(launch, 2), 1};
+    uint64_t size[] = {zest_global_size(launch, 0), zest_global_size(launch, 1),
+                       zest_global_size(launch, 2)};
     uint64_t items = size[0] * size[1] * size[2];
-    unsigned axis = 0, lanes = lanes_for(facts, items);
-    while (lanes > 1 && size[axis] == 1) axis++;
-    unsigned rows = size[axis + 1] > 1 && lanes == facts->lanes ? smaller(facts->rows, lanes) : 1,
-             columns = lanes / rows;
-    if (items > size[axis]) { /* short rows are stacked, not padded */
+    unsigned axis = size[facts->axis] >= 8 ? facts->axis : first_long_axis(size, 3);
+    unsigned row_axis = first_long_axis(size, axis), lanes = lanes_for(facts, items), rows = 1,
+             columns = lanes;
+    if (size[row_axis] > 1) { /* short rows are stacked, not padded */
+        if (lanes == facts->lanes && size[row_axis] >= 4ULL * facts->rows)
+            columns /= smaller(facts->rows, lanes);
         columns = lanes_to_hold(size[axis], columns);
-        rows = size[axis + 1] > 1 ? smaller(lanes / columns, ZEST_MAX_ROWS) : 1;
+        rows = lanes_to_hold(size[row_axis], smaller(lanes / columns, ZEST_MAX_ROWS));
     }
-    variant->axis = axis, variant->columns = columns, variant->rows = rows;
-    variant->whole = !(size[axis] & (columns - 1)) && !(size[axis + 1] & (rows - 1));
+    variant->axis = axis, variant->row_axis = row_axis, variant->columns = columns,
+    variant->rows = rows;
+    variant->whole = !(size[axis] & (columns - 1)) && !(size[row_axis] & (rows - 1));
 }
 
 static void tile_group(zest_variant *variant, const zest_facts *facts, const uint32_t size[3]) {

@@ -18,8 +18,9 @@ enum {
 /* What is known of a kernel once it is simplified. */
 typedef struct zest_facts {
     uint32_t sub_group_size, argument_bytes, private_bytes;
-    uint32_t lanes, rows;  /* of the gang that suits it best */
-    uint32_t cycles;       /* roughly, for 16 work-items, if it has no loops */
+    uint32_t lanes, rows, axis; /* of the gang that suits it best */
+    uint32_t cycles;            /* roughly, for 16 work-items, if it has no loops */
+    uint32_t gathers;           /* accesses, in lanes, to addresses that are far apart */
     uint32_t output_bytes; /* that a work-item writes to consecutive memory that it does not read */
     bool has_loops;
     bool sees_groups;     /* it can tell which work-group a work-item is in */
@@ -33,12 +34,14 @@ typedef struct zest_variant {
     uint16_t group_size[3]; /* 0 if the code serves any */
     uint16_t pitch;         /* the group's size along `axis`, padded with idle lanes */
     uint8_t columns, rows;
-    uint8_t axis;   /* that columns lie along; the sizes before it are 1 */
-    bool flat;      /* gangs tile the global range, whatever the work-groups are */
-    bool whole;     /* every lane of every gang has a work-item */
-    bool aligned;   /* the global offset along `axis` is a multiple of `columns` */
-    bool stepping;  /* C schedules each gang, so that work-groups can wait for each other */
-    bool streaming; /* the output is too large for the caches, and bypasses them */
+    uint8_t axis;     /* that columns lie along; in a work-group, the sizes before it are 1 */
+    uint8_t row_axis; /* of a flat gang */
+    bool flat;        /* gangs tile the global range, whatever the work-groups are */
+    bool whole;       /* every lane of every gang has a work-item */
+    bool aligned;     /* the global offset along `axis` is a multiple of `columns` */
+    bool stepping;    /* C schedules each gang, so that work-groups can wait for each other */
+    bool streaming;   /* the output is too large for the caches, and bypasses them */
+    bool unused;      /* so that there is no padding */
 } zest_variant;
 
 /* `specialise` allows code for this work-group size alone. */
@@ -51,9 +54,7 @@ static inline unsigned zest_variant_lanes(const zest_variant *variant) {
 
 /* The work-items that a flat gang covers along an axis. */
 static inline unsigned zest_variant_step(const zest_variant *variant, unsigned axis) {
-    return axis == variant->axis        ? variant->columns
-           : axis == variant->axis + 1U ? variant->rows
-                                        : 1;
+    return axis == variant->axis ? variant->columns : axis == variant->row_axis ? variant->rows : 1;
 }
 
 /* The gangs in a work-group of this size. */

@@ -6,11 +6,15 @@
 #include "cpu/codegen/item.h"
 #include "cpu/codegen/records.h"
 
+#include <stdlib.h>
+
 enum {
     TRIPS = 16, /* assumed of a loop */
     MAX_WEIGHT = 1 << 20,
     MATH_COST = 24,
     GATHER_COST = 24,
+    TRANSPOSE_COST = 4, /* of each field of a long record */
+    LONG_RECORD = 32,
     MAX_CODE = 1500,   /* vector instructions, to bound the time to compile them */
     MAX_GATHERS = 150, /* more is not numerical code, and is slow to compile in lanes */
 };
@@ -82,7 +86,7 @@ static uint64_t bytes_held_by(const zest_graph *graph, int header) {
 typedef struct tally {
     uint64_t cycles; /* of 16 lanes */
     uint64_t on_doubles;
-    uint64_t walking;    /* those of gathers in which each lane walks through memory of its own */
+    uint64_t walking;    /* those of accesses in which each lane walks through memory of its own */
     uint64_t code_bytes; /* of vector results, for each lane */
     unsigned gathers;
     uint64_t hottest_weight;
@@ -102,6 +106,11 @@ static void add_node(const zest_graph *graph, const zest_node *node, uint64_t we
         cycles = GATHER_COST, sum->gathers++;
         if (zest_walks_in_loop(graph, node->value)) sum->walking += weight * cycles;
     }
+    if (zest_is_strided(shape) && llabs(shape.stride) >= LONG_RECORD &&
+        zest_follows_neighbour(graph, node->value)) {
+        if (cycles < GATHER_COST) cycles = TRANSPOSE_COST;
+        sum->walking += weight * cycles;
+    }
     if (!zest_is_strided(shape)) sum->code_bytes += GATHER_COST * sizeof(void *);
     sum->cycles += weight * cycles;
     if (LLVMTypeOf(node->value) == LLVMDoubleTypeInContext(graph->build->context))
@@ -119,6 +128,7 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
         facts->has_loops |= graph->blocks[node->block].loop != ZEST_NO_BLOCK;
         add_node(graph, node, weight, &sum);
     }
+    facts->gathers = sum.gathers;
     facts->cycles = 1 + (sum.cycles < MAX_WEIGHT ? sum.cycles : MAX_WEIGHT);
 
     unsigned register_bytes = zest_host()->vector_bytes, narrowest = register_bytes / 4;
@@ -136,6 +146,6 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
         facts->lanes /= 2;
     /* Neighbouring rows of a loop share loads, and tend to take the same branches. */
     facts->rows = is_hot ? facts->lanes / narrowest : 1;
-    /* A work-item that walks is better off alone, where LLVM can vectorise its loop. */
+    /* A work-item that walks is better off alone, where LLVM can vectorise its own code. */
     if (!sum.waits && (2 * sum.walking > sum.cycles || sum.gathers > MAX_GATHERS)) facts->lanes = 1;
 }
