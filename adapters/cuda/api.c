@@ -36,10 +36,11 @@ const char *zest_cuda_open(void) {
         if (!function) return too_old;
         memcpy((char *)&zest_cuda + symbols[i].offset, &function, sizeof function);
     }
+    int version = 0;
     CUresult status = zest_cuda.cuInit(0);
-    if (status == CUDA_SUCCESS) status = zest_cuda.cuDriverGetVersion(&zest_cuda.version);
+    if (status == CUDA_SUCCESS) status = zest_cuda.cuDriverGetVersion(&version);
     if (status != CUDA_SUCCESS) return describe(status);
-    return zest_cuda.version < OLDEST_VERSION ? too_old : NULL;
+    return version < OLDEST_VERSION ? too_old : NULL;
 }
 
 static ze_result_t translate(CUresult error) {

@@ -18,8 +18,8 @@
     X(cuMemcpyAsync) X(cuMemcpy3DAsync) X(cuMemcpyHtoDAsync) \
     X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate) \
     X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) \
-    X(cuLinkCreate) X(cuLinkAddData) X(cuLinkComplete) X(cuLinkDestroy) X(cuModuleLoadData) \
-    X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+    X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) \
+    X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernelEx) \
     X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamSynchronize) \
     X(cuStreamWriteValue64) X(cuStreamWaitValue64) \
@@ -32,7 +32,6 @@ typedef struct zest_cuda_api {
 #define X(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
     ZEST_CUDA_FUNCTIONS(X)
 #undef X
-    int version; /* 12040 for CUDA 12.4 */
 } zest_cuda_api;
 
 extern zest_cuda_api zest_cuda;

@@ -14,7 +14,7 @@ enum {
 
 static CUresult load(zest_gpu *gpu) {
     CUmodule module;
-    CUresult status = zest_cuda.cuModuleLoadData(&module, zest_cuda_builtins);
+    CUresult status = zest_cuda.cuModuleLoadDataEx(&module, zest_cuda_builtins, 0, NULL, NULL);
     if (status == CUDA_SUCCESS)
         status = zest_cuda.cuModuleGetFunction(&gpu->fill, module, "zest_fill");
     if (status == CUDA_SUCCESS)

@@ -1,8 +1,8 @@
 #include "cuda/code.h"
 
 #include "base/log.h"
-#include "cuda/cubin.h"
 #include "cuda/litter.h"
+#include "cuda/module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,15 +40,17 @@ static CUresult find_entry(const zest_gpu *gpu, CUmodule module, const char *nam
     return status;
 }
 
-static ze_result_t load(zest_gpu *gpu, const zest_cubin *cubin, zest_cuda_function *out_function) {
+static ze_result_t load(zest_gpu *gpu, const zest_cuda_request *request,
+                        zest_cuda_function *out_function) {
     static _Atomic uint64_t serials;
-    const zest_cuda_entries *entries = &cubin->entries;
-    zest_cuda_function function = {++serials, .needs_whole_warps = entries->needs_whole_warps};
-    CUresult status = zest_cuda.cuModuleLoadData(&function.module, cubin->image);
-    if (status != CUDA_SUCCESS) return zest_cuda_failure(status, "load a kernel");
-    status = find_entry(gpu, function.module, entries->name, &function.direct);
-    if (status == CUDA_SUCCESS && *entries->batched_name)
-        status = find_entry(gpu, function.module, entries->batched_name, &function.batched);
+    zest_cuda_function function = {++serials};
+    zest_cuda_entries entries;
+    ze_result_t result = zest_cuda_module_load(request, &entries, &function.module);
+    if (result != ZE_RESULT_SUCCESS) return result;
+    function.needs_whole_warps = entries.needs_whole_warps;
+    CUresult status = find_entry(gpu, function.module, entries.name, &function.direct);
+    if (status == CUDA_SUCCESS && *entries.batched_name)
+        status = find_entry(gpu, function.module, entries.batched_name, &function.batched);
     if (status != CUDA_SUCCESS) {
         zest_cuda_litter_drop(gpu, (zest_cuda_litter){ZEST_CUDA_MODULE, function.module});
         return zest_cuda_failure(status, "load a kernel");
@@ -64,11 +66,7 @@ static ze_result_t load(zest_gpu *gpu, const zest_cubin *cubin, zest_cuda_functi
 static ze_result_t compile(gpu_code *code, unsigned variant) {
     zest_cuda_request request = code->request;
     request.variant = variant;
-    zest_cubin *cubin;
-    ze_result_t result = zest_cubin_get(&request, &cubin);
-    if (result != ZE_RESULT_SUCCESS) return result;
-    result = load(code->gpu, cubin, &code->variants[variant].function);
-    free(cubin);
+    ze_result_t result = load(code->gpu, &request, &code->variants[variant].function);
     code->variants[variant].loaded = result == ZE_RESULT_SUCCESS;
     return result;
 }

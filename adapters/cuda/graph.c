@@ -7,24 +7,35 @@
 
 enum { MIN_COMMANDS = 2 };
 
+/* One for each command. */
+typedef struct node {
+    CUgraphNode handle; /* NULL unless the command is a plain launch */
+    bool stale;
+} node;
+
+/* Changes reach CUDA at the next replay, which as a rule keeps that work off the program's thread.
+ */
 struct zest_graph {
     CUgraph definition; /* it owns the nodes, which updates name */
     CUgraphExec executable;
     pthread_mutex_t launching;
-    CUgraphNode nodes[]; /* for each command; NULL unless it is a plain launch */
+    bool stale;
+    node nodes[];
 };
+
+static bool is_plain_launch(const zest_command *command) {
+    return command->kind == ZEST_COMMAND_LAUNCH && zest_cuda_is_plain((const zest_launch *)command);
+}
 
 static ze_result_t record(zest_gpu *gpu, zest_run run, zest_graph *graph) {
     CUresult status = zest_cuda.cuGraphCreate(&graph->definition, 0);
     if (status != CUDA_SUCCESS) return zest_cuda_failure(status, "create a graph");
     zest_cuda_sink sink = {gpu, .graph = graph->definition};
-    CUgraphNode *node = graph->nodes;
+    node *each = graph->nodes;
     zest_run_each (command, run) {
         ze_result_t result = zest_cuda_issue(&sink, command, (zest_cuda_report){0});
         if (result != ZE_RESULT_SUCCESS) return result;
-        bool plain = command->kind == ZEST_COMMAND_LAUNCH &&
-                     zest_cuda_is_plain((const zest_launch *)command);
-        *node++ = plain ? sink.last : NULL;
+        each++->handle = is_plain_launch(command) ? sink.last : NULL;
     }
     return zest_cuda_check(zest_cuda.cuGraphInstantiate(&graph->executable, graph->definition, 0),
                            "prepare a graph");
@@ -52,33 +63,45 @@ ze_result_t zest_cuda_graph_create(zest_device *device, zest_run run, zest_graph
     return result;
 }
 
-static bool update_node(zest_graph *graph, CUgraphNode node, const zest_launch *launch) {
+/* False if a change does not fit its node. */
+static bool note_changes(zest_graph *graph, zest_run run) {
+    node *each = graph->nodes;
+    zest_run_each (command, run) {
+        if (command->changed && !(each->handle && is_plain_launch(command))) return false;
+        each++->stale |= command->changed;
+    }
+    graph->stale = true;
+    return true;
+}
+
+static ze_result_t refresh_node(zest_graph *graph, node *which, const zest_launch *launch) {
     const zest_cuda_function *function;
-    if (!node || launch->header.kind != ZEST_COMMAND_LAUNCH || !zest_cuda_is_plain(launch) ||
-        zest_cuda_code_select(launch, &function) != ZE_RESULT_SUCCESS)
-        return false;
+    ze_result_t result = zest_cuda_code_select(launch, &function);
+    if (result != ZE_RESULT_SUCCESS) return result;
     zest_cuda_parameters parameters;
     zest_cuda_code_parameters(launch, &parameters);
     void *values[] = {&parameters};
     CUDA_KERNEL_NODE_PARAMS shape = zest_cuda_shape(launch, function->direct, values);
-    return zest_cuda.cuGraphExecKernelNodeSetParams(graph->executable, node, &shape) ==
-           CUDA_SUCCESS;
+    CUresult status =
+        zest_cuda.cuGraphExecKernelNodeSetParams(graph->executable, which->handle, &shape);
+    which->stale = status != CUDA_SUCCESS;
+    return zest_cuda_check(status, "update a graph");
 }
 
-static bool update_in_place(zest_graph *graph, zest_run run) {
-    CUgraphNode *node = graph->nodes;
+static ze_result_t refresh(zest_graph *graph, zest_run run) {
+    node *each = graph->nodes;
     zest_run_each (command, run) {
-        if (command->changed && !update_node(graph, *node, (const zest_launch *)command))
-            return false;
-        node++;
+        ze_result_t result = each->stale ? refresh_node(graph, each, (const zest_launch *)command)
+                                         : ZE_RESULT_SUCCESS;
+        if (result != ZE_RESULT_SUCCESS) return result;
+        each++;
     }
-    return true;
+    graph->stale = false;
+    return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t zest_cuda_graph_update(zest_device *device, zest_run run, zest_graph **graph) {
-    if (!*graph) return ZE_RESULT_SUCCESS;
-    ZEST_GPU_ENTER(zest_gpu_of(device));
-    if (update_in_place(*graph, run)) return ZE_RESULT_SUCCESS;
+    if (!*graph || note_changes(*graph, run)) return ZE_RESULT_SUCCESS;
     zest_cuda_graph_destroy(device, *graph);
     return zest_cuda_graph_create(device, run, graph);
 }
@@ -97,9 +120,12 @@ ze_result_t zest_cuda_graph_replay(zest_cuda_sink *sink, const zest_replay *repl
     if (graph) {
         sink->after_chainable = false;
         pthread_mutex_lock(&graph->launching);
-        CUresult status = zest_cuda.cuGraphLaunch(graph->executable, sink->stream);
+        ze_result_t result = graph->stale ? refresh(graph, replay->run) : ZE_RESULT_SUCCESS;
+        if (result == ZE_RESULT_SUCCESS)
+            result = zest_cuda_check(zest_cuda.cuGraphLaunch(graph->executable, sink->stream),
+                                     "launch a graph");
         pthread_mutex_unlock(&graph->launching);
-        return zest_cuda_check(status, "launch a graph");
+        return result;
     }
     zest_run_each (command, replay->run) {
         ze_result_t result = zest_cuda_issue(sink, command, (zest_cuda_report){0});

@@ -17,7 +17,7 @@ add_dependencies(benchmarks ze_idle)
 zest_sycl_program(bench_gpu gpu.cpp)
 find_program(ZEST_NVCC nvcc PATHS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin NO_CMAKE_PATH)
 if(ZEST_NVCC)
-  foreach(name gpu histogram)
+  foreach(name gpu markov)
     set(program ${ZEST_TEST_DIR}/bench_${name}_cuda)
     add_custom_command(OUTPUT ${program} DEPENDS ${name}.cu gpu.hpp cuda_check.cuh VERBATIM
       COMMAND ${ZEST_NVCC} -std=c++17 -O2 -arch=sm_90 -prec-div=false -prec-sqrt=false

@@ -232,7 +232,7 @@ int main(int argc, char **argv) {
     if (argc > 1 && !std::strcmp(argv[1], "fault")) return !a_fault_fails_the_next_wait();
     if (argc > 1 && !std::strcmp(argv[1], "exhaust"))
         return !the_queue_survives_running_out_of_memory();
-    return run_cases({
+    const test_case cases[] = {
         CASE(grids_may_be_taller_and_deeper_than_cuda_allows),
         CASE(clusters_stay_whole_in_a_tall_grid),
         CASE(global_ids_may_exceed_32_bits),
@@ -243,5 +243,9 @@ int main(int argc, char **argv) {
         CASE(a_backlog_keeps_order_and_arguments),
         CASE(an_event_completes_while_a_later_kernel_of_its_backlog_spins),
         CASE(freeing_does_not_wait_for_unrelated_work),
-    });
+    };
+    int failed = 0;
+    for (const test_case &each : cases)
+        if (argc == 1 || !std::strcmp(argv[1], each.name)) failed |= run_cases({each});
+    return failed;
 }

@@ -26,8 +26,6 @@ foreach(name sub_groups clusters)
                  LIBRARIES ur_headers ${ZEST_UR_LOADER})
   zest_device_test(example_${name}_c COMMAND ./example_${name}_c)
 endforeach()
-zest_sycl_program(histogram ${examples}/histogram.cpp)
-zest_device_test(example_histogram COMMAND ./histogram 100000)
 
 add_library(example_c_kernels MODULE ${examples}/c_kernel_library.c)
 set_target_properties(example_c_kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${ZEST_KERNEL_DIR})
@@ -36,3 +34,5 @@ zest_c_program(example_c_kernel_harness SOURCES ${examples}/c_kernel_harness.c
 add_dependencies(example_c_kernel_harness example_c_kernels)
 zest_device_test(example_c_kernels DEVICES cpu
                  COMMAND ./example_c_kernel_harness kernels/libexample_c_kernels.so)
+zest_sycl_program(markov ${examples}/markov.cpp)
+zest_device_test(example_markov COMMAND ./markov 3 4)

@@ -14,8 +14,8 @@ static bool loads_an_argument(const zest_lowering *lowering, LLVMValueRef value)
  * memory. A cast there and back tells LLVM's inference so. */
 void zest_nvptx_infer_global_pointers(const zest_lowering *lowering) {
     LLVMTypeRef global = LLVMPointerTypeInContext(lowering->context, ZEST_NVPTX_GLOBAL);
-    for (LLVMValueRef each = zest_nvptx_next(lowering, NULL), next; each; each = next) {
-        next = zest_nvptx_next(lowering, each);
+    for (LLVMValueRef each = zest_nvptx_first(lowering->body), next; each; each = next) {
+        next = zest_nvptx_next(each);
         if (LLVMTypeOf(each) != lowering->pointer ||
             !loads_an_argument(lowering,
                                LLVMIsAIntToPtrInst(each) ? LLVMGetOperand(each, 0) : each))
@@ -55,8 +55,8 @@ static LLVMAtomicOrdering relax(LLVMValueRef update) {
 void zest_nvptx_order_atomics(zest_lowering *lowering) {
     const char *name = lowering->target->sync_scopes[ZEST_SCOPE_SYSTEM];
     unsigned system = LLVMGetSyncScopeID(lowering->context, name, strlen(name));
-    for (LLVMValueRef each = zest_nvptx_next(lowering, NULL), next; each; each = next) {
-        next = zest_nvptx_next(lowering, each);
+    for (LLVMValueRef each = zest_nvptx_first(lowering->body), next; each; each = next) {
+        next = zest_nvptx_next(each);
         if (!LLVMIsAAtomicRMWInst(each) && !LLVMIsAAtomicCmpXchgInst(each)) continue;
         unsigned scope = LLVMGetAtomicSyncScopeID(each);
         lowering->system_atomics |= scope == system;

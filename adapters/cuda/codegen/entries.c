@@ -59,7 +59,7 @@ static void report_progress(const zest_lowering *lowering, LLVMValueRef entry,
         zest_nvptx_load(lowering, lowering->i64, parameters, ZEST_NVPTX_FIELD(progress));
     LLVMValueRef ticket =
         zest_nvptx_load(lowering, lowering->i64, parameters, ZEST_NVPTX_FIELD(earlier_ticket));
-    zest_nvptx_assembly(lowering, code, "l,l", ZEST_VALUES(progress, ticket));
+    zest_nvptx_assembly(lowering, lowering->nothing, code, "l,l", ZEST_VALUES(progress, ticket));
     LLVMBuildBr(builder, work);
     LLVMPositionBuilderAtEnd(builder, work);
 }

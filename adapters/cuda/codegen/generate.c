@@ -31,7 +31,7 @@ uint32_t zest_cuda_sub_group_size(const zest_kernel_info *info) {
 
 static bool gains_from_batching(const zest_lowering *lowering) {
     size_t length = 0;
-    for (LLVMValueRef each = NULL; (each = zest_nvptx_next(lowering, each));)
+    for (LLVMValueRef each = zest_nvptx_first(lowering->body); each; each = zest_nvptx_next(each))
         length += zest_primitive_of(each) == ZEST_PRIMITIVE_MATH ? INSTRUCTIONS_PER_MATH_CALL : 1;
     const zest_kernel_info *info = lowering->request->info;
     return length <= MAX_BATCHED_INSTRUCTIONS && !info->uses_clusters && !info->uses_grid_barrier;
@@ -92,6 +92,7 @@ static ze_result_t lower_and_emit(job *work, zest_lowering *lowering) {
     result = zest_ir_run_passes(lowering->module,
                                 "function(infer-address-spaces),always-inline,default<O3>",
                                 work->machine);
+    if (result == ZE_RESULT_SUCCESS) result = zest_nvptx_split_vectors(lowering, work->machine);
     return result == ZE_RESULT_SUCCESS ? emit(work, lowering) : result;
 }
 

@@ -3,22 +3,26 @@
 #include <stdio.h>
 #include <string.h>
 
-LLVMValueRef zest_nvptx_next(const zest_lowering *lowering, LLVMValueRef instruction) {
-    if (!instruction) return LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(lowering->body));
+LLVMValueRef zest_nvptx_first(LLVMValueRef function) {
+    return LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function));
+}
+
+LLVMValueRef zest_nvptx_next(LLVMValueRef instruction) {
     LLVMValueRef next = LLVMGetNextInstruction(instruction);
     if (next) return next;
     LLVMBasicBlockRef block = LLVMGetNextBasicBlock(LLVMGetInstructionParent(instruction));
     return block ? LLVMGetFirstInstruction(block) : NULL;
 }
 
-LLVMValueRef zest_nvptx_assembly(const zest_lowering *lowering, const char *code,
-                                 const char *constraints, LLVMValueRef *arguments, size_t count) {
+LLVMValueRef zest_nvptx_assembly(const zest_lowering *lowering, LLVMTypeRef result,
+                                 const char *code, const char *constraints, LLVMValueRef *arguments,
+                                 size_t count) {
     LLVMTypeRef types[ZEST_IR_MAX_ARGUMENTS];
     for (size_t i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
-    LLVMTypeRef type = LLVMFunctionType(lowering->nothing, types, count, false);
+    LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
     LLVMValueRef assembly =
-        LLVMGetInlineAsm(type, code, strlen(code), constraints, strlen(constraints), true, false,
-                         LLVMInlineAsmDialectATT, false);
+        LLVMGetInlineAsm(type, code, strlen(code), constraints, strlen(constraints),
+                         result == lowering->nothing, false, LLVMInlineAsmDialectATT, false);
     return LLVMBuildCall2(lowering->builder, type, assembly, arguments, count, "");
 }
 

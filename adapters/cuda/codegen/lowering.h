@@ -20,8 +20,9 @@ typedef struct zest_lowering {
     bool system_atomics;
 } zest_lowering;
 
-/* The instruction after this one in its function; with NULL, the body's first. */
-LLVMValueRef zest_nvptx_next(const zest_lowering *lowering, LLVMValueRef instruction);
+/* The instructions of a function, through all its blocks. NULL follows the last. */
+LLVMValueRef zest_nvptx_first(LLVMValueRef function);
+LLVMValueRef zest_nvptx_next(LLVMValueRef instruction);
 
 /* Calls an intrinsic that is not overloaded. */
 #define zest_nvptx_call(lowering, name, ...)                                                       \
@@ -29,9 +30,10 @@ LLVMValueRef zest_nvptx_next(const zest_lowering *lowering, LLVMValueRef instruc
 #define zest_nvptx_call_bare(lowering, name)                                                       \
     zest_ir_intrinsic((lowering)->builder, "llvm.nvvm." name, NULL, 0, NULL, 0)
 
-/* Inserts PTX that has no result. */
-LLVMValueRef zest_nvptx_assembly(const zest_lowering *lowering, const char *code,
-                                 const char *constraints, LLVMValueRef *arguments, size_t count);
+/* Inserts PTX. It has either a result or side effects. */
+LLVMValueRef zest_nvptx_assembly(const zest_lowering *lowering, LLVMTypeRef result,
+                                 const char *code, const char *constraints, LLVMValueRef *arguments,
+                                 size_t count);
 
 LLVMValueRef zest_nvptx_i32(const zest_lowering *lowering, int64_t value);
 LLVMValueRef zest_nvptx_at(const zest_lowering *lowering, LLVMValueRef pointer, int64_t bytes);
@@ -54,3 +56,4 @@ void zest_nvptx_hasten_divisions(const zest_lowering *lowering);
 void zest_nvptx_lower_primitives(zest_lowering *lowering);
 ze_result_t zest_nvptx_link_libdevice(const zest_lowering *lowering);
 void zest_nvptx_add_entries(const zest_lowering *lowering, bool batched);
+ze_result_t zest_nvptx_split_vectors(const zest_lowering *lowering, LLVMTargetMachineRef machine);

@@ -49,8 +49,8 @@ static LLVMValueRef divide(const zest_lowering *lowering, LLVMValueRef a, LLVMVa
 /* A division that may go by the reciprocal, as icpx allows by default, need not be rounded
  * correctly. Within 2 ulp it takes a third of the instructions. LLVM sees to cruder ones. */
 void zest_nvptx_hasten_divisions(const zest_lowering *lowering) {
-    for (LLVMValueRef each = zest_nvptx_next(lowering, NULL), next; each; each = next) {
-        next = zest_nvptx_next(lowering, each);
+    for (LLVMValueRef each = zest_nvptx_first(lowering->body), next; each; each = next) {
+        next = zest_nvptx_next(each);
         if (LLVMGetInstructionOpcode(each) != LLVMFDiv || LLVMIsConstant(LLVMGetOperand(each, 1)) ||
             LLVMGetTypeKind(zest_ir_scalar_type(LLVMTypeOf(each))) != LLVMFloatTypeKind)
             continue;

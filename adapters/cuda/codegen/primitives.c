@@ -80,8 +80,8 @@ static void grid_barrier(const zest_lowering *lowering) {
         count = LLVMBuildMul(builder, count, zest_nvptx_register(lowering, "nctaid", axis), "");
     }
     LLVMValueRef local_id = zest_nvptx_linear_local_id(lowering);
-    LLVMValueRef call =
-        zest_nvptx_assembly(lowering, code, "r,r,r,~{memory}", ZEST_VALUES(local_id, ids, count));
+    LLVMValueRef call = zest_nvptx_assembly(lowering, lowering->nothing, code, "r,r,r,~{memory}",
+                                            ZEST_VALUES(local_id, ids, count));
     unsigned convergent = LLVMGetEnumAttributeKindForName("convergent", strlen("convergent"));
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
                              LLVMCreateEnumAttribute(lowering->context, convergent, 0));
@@ -169,8 +169,8 @@ static LLVMValueRef lower(zest_lowering *lowering, LLVMValueRef call) {
 }
 
 void zest_nvptx_lower_primitives(zest_lowering *lowering) {
-    for (LLVMValueRef call = zest_nvptx_next(lowering, NULL), next; call; call = next) {
-        next = zest_nvptx_next(lowering, call);
+    for (LLVMValueRef call = zest_nvptx_first(lowering->body), next; call; call = next) {
+        next = zest_nvptx_next(call);
         if (zest_primitive_of(call) == ZEST_PRIMITIVE_NONE) continue;
         LLVMPositionBuilderBefore(lowering->builder, call);
         LLVMValueRef value = lower(lowering, call);
