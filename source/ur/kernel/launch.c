@@ -81,15 +81,20 @@ ur_result_t zest_launch_describe(zest_kernel *kernel, zest_device *device, const
     return ZEST_LIKELY(kernel->is_settled) ? UR_RESULT_SUCCESS : settle(kernel, out_launch);
 }
 
+static inline ur_result_t submit_work(zest_queue *queue, const zest_kernel *kernel,
+                                      const zest_work *work) {
+    if (ZEST_LIKELY(kernel->is_settled || !kernel->has_buffers))
+        return zest_queue_submit(queue, work);
+    return zest_queue_submit_using(queue, work, 0, NULL, kernel->uses, kernel->parameter_count);
+}
+
 static inline ur_result_t submit(zest_queue *queue, const zest_kernel *kernel,
                                  const zest_launch *launch, zest_work work) {
     zest_command command;
     command.kind = ZEST_COMMAND_LAUNCH;
     command.launch = launch;
     work.commands = &command;
-    if (ZEST_LIKELY(kernel->is_settled || !kernel->has_buffers))
-        return zest_queue_submit(queue, &work);
-    return zest_queue_submit_using(queue, &work, 0, NULL, kernel->uses, kernel->parameter_count);
+    return submit_work(queue, kernel, &work);
 }
 
 typedef struct options {
@@ -167,18 +172,26 @@ static ur_result_t describe_clusters(zest_kernel *kernel, zest_queue *queue, zes
  * cooperative launch. */
 static ur_result_t submit_emulated(zest_queue *queue, zest_kernel *kernel, zest_launch *launch,
                                    const uint32_t cluster[3], const zest_work *work) {
-    void *counters = NULL;
-    if (zest_kernel_uses(kernel, ZEST_USES_CLUSTER_BARRIER) && volume(cluster) > 1 &&
-        !zest_launch_is_empty(launch)) {
-        launch->is_cooperative = true;
-        ZEST_TRY(zest_launch_check_cooperation(launch, kernel));
-        ZEST_TRY(zest_cluster_counters_create(queue->context, queue->engine.device,
-                                              volume(launch->shape.groups) / volume(cluster),
-                                              &counters));
+    zest_argument *hidden = kernel->arguments + kernel->parameter_count;
+    if (!zest_kernel_uses(kernel, ZEST_USES_CLUSTER_BARRIER) || volume(cluster) == 1 ||
+        zest_launch_is_empty(launch)) {
+        zest_launch_hide_clusters(cluster, NULL, hidden);
+        return submit(queue, kernel, launch, *work);
     }
-    zest_launch_hide_clusters(cluster, counters, kernel->arguments + kernel->parameter_count);
-    ur_result_t result = submit(queue, kernel, launch, *work);
-    if (counters) zest_usm_free(queue->context, counters);
+    launch->is_cooperative = true;
+    ZEST_TRY(zest_launch_check_cooperation(launch, kernel));
+    void *counters;
+    size_t size = volume(launch->shape.groups) / volume(cluster) * sizeof(uint32_t);
+    ZEST_TRY(zest_usm_allocate(queue->context, queue->engine.device, UR_USM_TYPE_DEVICE, size,
+                               &counters));
+    zest_launch_hide_clusters(cluster, counters, hidden);
+    zest_command commands[] = {{ZEST_COMMAND_FILL, .fill = {counters, "", 1, size}},
+                               {ZEST_COMMAND_LAUNCH, .launch = launch}};
+    zest_work both = *work;
+    both.commands = commands;
+    both.command_count = ZEST_COUNT(commands);
+    ur_result_t result = submit_work(queue, kernel, &both);
+    zest_usm_free(queue->context, counters);
     return result;
 }
 

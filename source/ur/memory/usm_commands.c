@@ -1,6 +1,7 @@
 /* The commands on unified shared memory and device globals, for queues and for graphs. */
 #include "ur/memory/allocator.h"
 #include "ur/memory/transfer.h"
+#include "ur/progress.h"
 #include "ur/result.h"
 
 ur_result_t urEnqueueUSMMemcpy(ur_queue_handle_t queue, bool blocking, void *to, const void *from,
@@ -139,18 +140,26 @@ ur_result_t urCommandBufferAppendUSMAdviseExp(
     return advise(ZEST_IN_GRAPH(UR_COMMAND_USM_ADVISE), memory, size, flags);
 }
 
-static ur_result_t locate_global(const zest_request *request, ur_program_handle_t program,
-                                 const char *name, size_t size, size_t offset, char **out_address) {
+static void release_program(void *program) {
+    urProgramRelease(program);
+}
+
+/* One side is NULL, and stands for the global. The program outlasts the copy. */
+static ur_result_t copy_global(zest_request *request, ur_program_handle_t program, const char *name,
+                               size_t size, size_t offset, void *to, const void *from) {
     size_t total;
-    void *global;
+    void *start;
     ZEST_TRY(urProgramGetGlobalVariablePointer(zest_request_device(request), program, name, &total,
-                                               &global));
+                                               &start));
     if (offset > total || size > total - offset)
         return zest_fail(UR_RESULT_ERROR_INVALID_VALUE,
                          "%zu bytes at offset %zu exceed the %zu bytes of device global %s", size,
                          offset, total, name);
-    *out_address = (char *)global + offset;
-    return UR_RESULT_SUCCESS;
+    char *global = (char *)start + offset;
+    ur_result_t result = zest_transfer_copy(request, to ? to : global, from ? from : global, size);
+    urProgramRetain(program);
+    zest_context_defer(zest_request_context(request), (zest_cleanup){release_program, program});
+    return result;
 }
 
 ur_result_t urEnqueueDeviceGlobalVariableWrite(ur_queue_handle_t queue, ur_program_handle_t program,
@@ -158,10 +167,8 @@ ur_result_t urEnqueueDeviceGlobalVariableWrite(ur_queue_handle_t queue, ur_progr
                                                size_t offset, const void *from, uint32_t wait_count,
                                                const ur_event_handle_t *waits,
                                                ur_event_handle_t *out_event) {
-    zest_request *request = ZEST_ON_QUEUE(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, blocking);
-    char *global;
-    ZEST_TRY(locate_global(request, program, name, size, offset, &global));
-    return zest_transfer_copy(request, global, from, size);
+    return copy_global(ZEST_ON_QUEUE(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, blocking), program,
+                       name, size, offset, NULL, from);
 }
 
 ur_result_t urEnqueueDeviceGlobalVariableRead(ur_queue_handle_t queue, ur_program_handle_t program,
@@ -169,8 +176,6 @@ ur_result_t urEnqueueDeviceGlobalVariableRead(ur_queue_handle_t queue, ur_progra
                                               size_t offset, void *to, uint32_t wait_count,
                                               const ur_event_handle_t *waits,
                                               ur_event_handle_t *out_event) {
-    zest_request *request = ZEST_ON_QUEUE(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, blocking);
-    char *global;
-    ZEST_TRY(locate_global(request, program, name, size, offset, &global));
-    return zest_transfer_copy(request, to, global, size);
+    return copy_global(ZEST_ON_QUEUE(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, blocking), program,
+                       name, size, offset, to, NULL);
 }

@@ -93,6 +93,18 @@ static void linking_joins_modules_and_device_globals_persist(UNUSED) {
     OK(urProgramRelease(program));
 }
 
+static void a_released_program_outlasts_a_read_of_its_global(UNUSED) {
+    ur_program_handle_t program = linked(compiled("kernels/memory_callee.spv"));
+    uint32_t *value = make_words(2);
+    ur_event_handle_t gate = hold_queue();
+    OK(urEnqueueDeviceGlobalVariableRead(the_queue, program, "total", false, 8, 0, value, 0, NULL,
+                                         NULL));
+    OK(urProgramRelease(program));
+    open_gate(gate);
+    OK(urQueueFinish(the_queue));
+    EXPECT_RESULT(*value, 5);
+}
+
 static void a_missing_import_is_named_in_the_log(UNUSED) {
     ur_program_handle_t program = compiled("kernels/memory_caller.spv"), failed;
     assert_int_equal(urProgramLink(the.context, 1, &program, NULL, &failed),
@@ -183,6 +195,7 @@ static void kernels_are_built_for_allocations_above_the_usual_limit(UNUSED) {
 RUN_SUITE(NULL, FRESH(kernels_are_built_for_allocations_above_the_usual_limit),
           FRESH(constants_are_checked_and_take_effect_at_each_build),
           FRESH(linking_joins_modules_and_device_globals_persist),
+          FRESH(a_released_program_outlasts_a_read_of_its_global),
           FRESH(a_missing_import_is_named_in_the_log),
           FRESH(a_binary_uses_its_native_code_or_else_is_rebuilt),
           FRESH(compiled_and_linked_programs_can_be_saved),
