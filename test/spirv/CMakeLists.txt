@@ -16,3 +16,5 @@ endforeach()
 zest_c_program(spirv_run SOURCES run.c LIBRARIES ur_memory_support KERNELS ${kernels})
 zest_device_test(spirv_run COMMAND ./spirv_run LABELS ur)
 zest_device_test(spirv_run_plain COMMAND ./spirv_run LABELS ur ENVIRONMENT ZEST_HIDE_EXTENSIONS=1)
+zest_device_test(spirv_run_like_intel COMMAND ./spirv_run LABELS ur DEVICES cpu
+                 ENVIRONMENT ZEST_HIDE_EXTENSIONS=1 ZEST_IMITATE_INTEL=1)
