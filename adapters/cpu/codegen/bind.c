@@ -236,24 +236,12 @@ static LLVMValueRef lower(const binding *at, LLVMValueRef call) {
     }
 }
 
-static bool is_along_columns(const binding *at, LLVMValueRef value, zest_primitive primitive) {
-    if (LLVMIsAZExtInst(value)) value = LLVMGetOperand(value, 0);
-    return zest_primitive_of(value) == primitive &&
-           zest_ir_constant_argument(value, 0) == at->variant->axis;
-}
-
 /* A loop that steps by the global size keeps rows aligned, if whole gangs tile it. */
 static void align_global_size(const binding *at, LLVMValueRef product) {
-    for (unsigned i = 0; i < 2; i++) {
-        if (!is_along_columns(at, LLVMGetOperand(product, i), ZEST_PRIMITIVE_LOCAL_SIZE) ||
-            !is_along_columns(at, LLVMGetOperand(product, !i), ZEST_PRIMITIVE_GROUP_COUNT))
-            continue;
-        LLVMPositionBuilderBefore(at->build->ir, product);
-        LLVMValueRef size =
-            operate(at->build, LLVMMul, LLVMGetOperand(product, 0), LLVMGetOperand(product, 1));
-        zest_replace(product, operate_by(at->build, LLVMAnd, size, -(int64_t)at->variant->columns));
-        return;
-    }
+    LLVMPositionBuilderBefore(at->build->ir, product);
+    LLVMValueRef size =
+        operate(at->build, LLVMMul, LLVMGetOperand(product, 0), LLVMGetOperand(product, 1));
+    zest_replace(product, operate_by(at->build, LLVMAnd, size, -(int64_t)at->variant->columns));
 }
 
 static void mark_loads_constant(zest_build *build, LLVMValueRef pointer) {
@@ -283,7 +271,8 @@ LLVMValueRef zest_bind(zest_build *build, const zest_facts *facts, const zest_va
     LLVMDeleteFunction(kernel);
 
     zest_each_instruction (instruction, at.function)
-        if (variant->flat && variant->whole && LLVMGetInstructionOpcode(instruction) == LLVMMul)
+        if (variant->flat && variant->whole &&
+            zest_is_times_local_size(instruction, ZEST_PRIMITIVE_GROUP_COUNT, variant->axis))
             align_global_size(&at, instruction);
     zest_each_instruction (instruction, at.function) {
         if (LLVMIsAAllocaInst(instruction) && LLVMIsConstant(LLVMGetOperand(instruction, 0))) {

@@ -99,7 +99,6 @@ LLVMValueRef zest_widen(zest_gang *gang, LLVMValueRef instruction);
 
 /* gather.c: a plain load or store of a type that packs plainly, at any addresses. */
 LLVMValueRef zest_gather_or_scatter(zest_gang *gang, LLVMValueRef access);
-bool zest_gathers_natively(const zest_gang *gang, LLVMValueRef access);
 
 /* math.c, memory.c, atomics.c and collectives.c: instructions of any shape. */
 void zest_emit_math(zest_gang *gang, LLVMValueRef call);

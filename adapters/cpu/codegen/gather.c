@@ -1,6 +1,6 @@
 /* Accesses whose lanes have unrelated addresses. */
 #include "cpu/codegen/gang.h"
-#include "cpu/codegen/host.h"
+#include "cpu/codegen/records.h"
 
 #include <stdlib.h>
 
@@ -113,14 +113,9 @@ static LLVMValueRef gather_nearby(zest_gang *gang, LLVMValueRef load, LLVMValueR
     return zest_build_concatenate(build, parts, gang->lanes / lanes);
 }
 
-bool zest_gathers_natively(const zest_gang *gang, LLVMValueRef access) {
-    return zest_host()->isa == ZEST_ISA_AVX512 &&
-           size_of(gang->build, zest_accessed_type(access)) >= 4;
-}
-
 LLVMValueRef zest_gather_or_scatter(zest_gang *gang, LLVMValueRef access) {
     zest_build *build = gang->build;
-    bool is_native = zest_gathers_natively(gang, access);
+    bool is_native = zest_gathers_natively(gang->build, access);
     if (!is_native && LLVMIsAStoreInst(access)) return zest_for_each_lane(gang, access, NULL);
     LLVMValueRef addresses = zest_vector_of(gang, zest_address_of(access)), mask = gang->mask;
     if (LLVMIsAStoreInst(access)) {

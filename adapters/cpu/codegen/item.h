@@ -76,6 +76,7 @@ zest_frame zest_add_entry(zest_build *build, LLVMValueRef gang, const zest_facts
 /* What those steps share. */
 LLVMValueRef zest_add_gang_function(zest_build *build, const char *name, LLVMTypeRef result);
 LLVMValueRef zest_build_position(zest_build *build, const char *name, unsigned count);
+bool zest_is_times_local_size(LLVMValueRef value, zest_primitive primitive, unsigned axis);
 bool zest_is_call_to(LLVMValueRef value, const char *name);
 
 /* Reads a field of the zest_cpu_launch at `launch`. */

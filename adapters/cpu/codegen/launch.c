@@ -9,18 +9,8 @@
 enum {
     MIN_TASK_CYCLES = 8000, /* less is done sooner than another core gets to it */
     TASKS_PER_WORKER = 64,
-    DEFAULT_FLOAT_MODE = _MM_MASK_MASK,
+
 };
-
-unsigned zest_enter_float_mode(void) {
-    unsigned saved = _mm_getcsr();
-    if ((saved & ~_MM_EXCEPT_MASK) != DEFAULT_FLOAT_MODE) _mm_setcsr(DEFAULT_FLOAT_MODE);
-    return saved;
-}
-
-void zest_leave_float_mode(unsigned saved) {
-    if ((saved & ~_MM_EXCEPT_MASK) != DEFAULT_FLOAT_MODE) _mm_setcsr(saved);
-}
 
 uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_launch *launch) {
     uint64_t frames =
@@ -45,12 +35,10 @@ static void run_range(void *context, uint64_t begin, uint64_t end) {
         at->lacks_memory = true;
         return;
     }
-    unsigned mode = zest_enter_float_mode();
     ((zest_run_function *)at->executable->code.entry)(at->launch, at->launch->arguments,
                                                       at->done + begin, at->done + end, scratch,
                                                       scratch ? scratch + at->local_bytes : NULL);
     if (at->executable->variant.streaming) _mm_sfence();
-    zest_leave_float_mode(mode);
 }
 
 static void share_out(run *at, uint64_t units, uint64_t cycles_each) {

@@ -20,7 +20,3 @@ ze_result_t zest_run_teams(const zest_executable *executable, const zest_cpu_lau
 
 /* What a work-group needs besides its local memory. */
 uint64_t zest_storage_bytes(const zest_executable *executable, const zest_cpu_launch *launch);
-
-/* Kernels round to nearest and keep subnormals, whatever the thread that runs them had set. */
-unsigned zest_enter_float_mode(void);
-void zest_leave_float_mode(unsigned saved);

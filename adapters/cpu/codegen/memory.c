@@ -210,8 +210,9 @@ static void try_span(const span *at, LLVMValueRef possible, LLVMValueRef *out_ve
     for (unsigned i = 0; i < at->record.field_count; i++) {
         LLVMValueRef access = at->record.fields[i];
         if (!access) continue;
-        by_lane[i] = zest_gathers_natively(gang, access) ? zest_gather_or_scatter(gang, access)
-                                                         : zest_for_each_lane(gang, access, NULL);
+        by_lane[i] = zest_gathers_natively(gang->build, access)
+                         ? zest_gather_or_scatter(gang, access)
+                         : zest_for_each_lane(gang, access, NULL);
     }
     zest_build_join(gang->build, &fork);
     for (unsigned i = 0; i < at->record.field_count && !at->stores; i++)

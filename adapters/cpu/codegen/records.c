@@ -1,5 +1,7 @@
 #include "cpu/codegen/records.h"
 
+#include "cpu/codegen/host.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -153,6 +155,10 @@ bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
     for (int64_t field = at.lowest; field <= at.highest; field++)
         out_record->access_count += !!(out_record->fields[field - at.lowest] = at.fields[field]);
     return true;
+}
+
+bool zest_gathers_natively(const zest_build *build, LLVMValueRef access) {
+    return zest_host()->isa == ZEST_ISA_AVX512 && size_of(build, zest_accessed_type(access)) >= 4;
 }
 
 /* What a loop's phi gains each time round, or 0 if that is not constant. */

@@ -19,6 +19,9 @@ typedef struct zest_record {
 bool zest_find_record(const zest_graph *graph, LLVMValueRef access, bool alone,
                       zest_record *out_record);
 
+/* Whether one instruction can gather or scatter it. */
+bool zest_gathers_natively(const zest_build *build, LLVMValueRef access);
+
 /* Whether an access moves only a little from one turn of its loop to the next. */
 bool zest_walks_in_loop(const zest_graph *graph, LLVMValueRef access);
 

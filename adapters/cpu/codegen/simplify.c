@@ -193,6 +193,38 @@ static void simplify_odometer(zest_build *build, LLVMValueRef phi) {
     }
 }
 
+static bool is_position(LLVMValueRef value, zest_primitive primitive, unsigned axis) {
+    if (LLVMIsAZExtInst(value)) value = LLVMGetOperand(value, 0);
+    return zest_primitive_of(value) == primitive && zest_ir_constant_argument(value, 0) == axis;
+}
+
+bool zest_is_times_local_size(LLVMValueRef value, zest_primitive primitive, unsigned axis) {
+    for (unsigned i = 0; i < 2 && LLVMGetInstructionOpcode(value) == LLVMMul; i++)
+        if (is_position(LLVMGetOperand(value, i), ZEST_PRIMITIVE_LOCAL_SIZE, axis) &&
+            is_position(LLVMGetOperand(value, !i), primitive, axis))
+            return true;
+    return false;
+}
+
+/* Code from CUDA computes its global id. If that is all it wants groups for, they can be ignored.
+ */
+static void recover_global_id(zest_build *build, LLVMValueRef sum) {
+    for (unsigned axis = 0; axis < 3; axis++)
+        for (unsigned i = 0; i < 2; i++) {
+            if (!is_position(LLVMGetOperand(sum, i), ZEST_PRIMITIVE_LOCAL_ID, axis) ||
+                !zest_is_times_local_size(LLVMGetOperand(sum, !i), ZEST_PRIMITIVE_GROUP_ID, axis))
+                continue;
+            LLVMValueRef index = zest_ir_int(build->i32, axis);
+            LLVMValueRef id = zest_ir_call(build->ir, "zest.global_id", build->i64, &index, 1);
+            LLVMValueRef offset =
+                zest_ir_call(build->ir, "zest.global_offset", build->i64, &index, 1);
+            zest_declare_pure(LLVMGetCalledValue(id)),
+                zest_declare_pure(LLVMGetCalledValue(offset));
+            zest_replace(sum, resize(build, operate(build, LLVMSub, id, offset), LLVMTypeOf(sum)));
+            return;
+        }
+}
+
 static void state_what_is_known(zest_build *build, LLVMValueRef kernel,
                                 const zest_kernel_info *info) {
     zest_ir_add_attribute(kernel, 1, "noalias", 0);
@@ -226,6 +258,9 @@ ze_result_t zest_simplify(zest_build *build, LLVMTargetMachineRef machine,
         LLVMPositionBuilderBefore(build->ir, instruction);
         if (LLVMIsAMemCpyInst(instruction) || LLVMIsAMemSetInst(instruction))
             expand_transfer(build, instruction);
+        else if (LLVMGetInstructionOpcode(instruction) == LLVMAdd && !info->uses_barriers &&
+                 !info->uses_sub_groups)
+            recover_global_id(build, instruction);
     }
     result = zest_ir_run_passes(build->module, scalar_passes, machine);
     if (result != ZE_RESULT_SUCCESS) return result;

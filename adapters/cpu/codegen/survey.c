@@ -71,17 +71,19 @@ static void weigh(const zest_graph *graph, zest_facts *facts) {
 /* Spoils the module. */
 static ze_result_t try_axis(zest_build *build, zest_facts *facts) {
     zest_variant trial = {.columns = 16,
-                          .rows = 1,
+                          .rows = 2,
                           .axis = facts->axis,
+                          .row_axis = !facts->axis,
                           .flat = !facts->sees_groups,
                           .whole = true,
                           .aligned = true};
     if (!trial.flat)
-        trial.pitch = trial.group_size[0] = 64, trial.group_size[1] = trial.group_size[2] = 2;
+        trial.rows = 1, trial.pitch = trial.group_size[0] = 64,
+        trial.group_size[1] = trial.group_size[2] = 2;
     LLVMValueRef item = zest_bind(build, facts, &trial);
     uint64_t private_bytes;
     ze_result_t result = zest_place_privates(build, item, &trial, &private_bytes);
-    facts->private_bytes = private_bytes / trial.columns;
+    facts->private_bytes = private_bytes / zest_variant_lanes(&trial);
     if (result == ZE_RESULT_SUCCESS)
         result = zest_ir_run_passes(build->module, "function(dce)", NULL);
 

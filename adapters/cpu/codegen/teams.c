@@ -74,25 +74,22 @@ static void run_clusters(void *context, uint64_t begin, uint64_t end) {
         at->lacks_memory = true;
         return;
     }
-    unsigned mode = zest_enter_float_mode();
     for (uint64_t cluster = begin; cluster < end; cluster++) {
         start_cluster(at, memory);
         for (zest_wait wait = ZEST_WAIT_TURN; wait != ZEST_WAIT_ENDED;)
             wait = advance_cluster(at, cluster, memory, wait);
     }
-    zest_leave_float_mode(mode);
 }
 
 static void run_round(void *context, uint64_t begin, uint64_t end) {
     teams *at = context;
-    unsigned mode = zest_enter_float_mode(), waits = 0;
+    unsigned waits = 0;
     for (uint64_t cluster = begin; cluster < end; cluster++) {
         char *memory = at->memory + cluster * at->cluster_bytes;
         if (at->starting) start_cluster(at, memory);
         waits |= 1U << advance_cluster(at, cluster, memory, at->released);
     }
     at->waits |= waits;
-    zest_leave_float_mode(mode);
 }
 
 static void run_grid(teams *at, uint64_t clusters, uint64_t grain) {

@@ -15,8 +15,9 @@ enum {
     GATHER_COST = 24,
     TRANSPOSE_COST = 4, /* of each field of a long record */
     LONG_RECORD = 32,
-    MAX_CODE = 1500,   /* vector instructions, to bound the time to compile them */
-    MAX_GATHERS = 150, /* more is not numerical code, and is slow to compile in lanes */
+    MAX_CODE = 2000,              /* vector instructions, to bound the time to compile them */
+    MAX_PRIVATE_BYTES = 32 << 10, /* of a gang, to stay in the first cache */
+    MAX_GATHERS = 150,            /* more is not numerical code, and is slow to compile in lanes */
 };
 
 static bool comes_from_launch(const zest_graph *graph, LLVMValueRef value) {
@@ -83,6 +84,19 @@ static uint64_t bytes_held_by(const zest_graph *graph, int header) {
     return bytes;
 }
 
+/* Rows cost scalar work. They repay it if they share loads, or if there are none and all that
+ * matters is that lanes take the same branches. */
+static bool gains_from_rows(const zest_graph *graph, int header) {
+    bool accesses = false;
+    for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        if (graph->blocks[node->block].loop != header || !zest_address_of(node->value)) continue;
+        zest_shape address = zest_shape_of(graph, zest_address_of(node->value));
+        if (address.stride && !address.per_row && !address.owned) return true;
+        accesses |= !zest_is_uniform(address);
+    }
+    return !accesses;
+}
+
 typedef struct tally {
     uint64_t cycles; /* of 16 lanes */
     uint64_t on_doubles;
@@ -91,7 +105,7 @@ typedef struct tally {
     unsigned gathers;
     uint64_t hottest_weight;
     int hottest_block;
-    bool waits;
+    bool waits, is_narrow;
 } tally;
 
 static void add_node(const zest_graph *graph, const zest_node *node, uint64_t weight, tally *sum) {
@@ -111,7 +125,10 @@ static void add_node(const zest_graph *graph, const zest_node *node, uint64_t we
         if (cycles < GATHER_COST) cycles = TRANSPOSE_COST;
         sum->walking += weight * cycles;
     }
-    if (!zest_is_strided(shape)) sum->code_bytes += GATHER_COST * sizeof(void *);
+    if (!zest_is_strided(shape))
+        sum->code_bytes += zest_gathers_natively(graph->build, node->value) ? 64 : 256;
+    sum->is_narrow |=
+        address && shape.stride && size_of(graph->build, zest_accessed_type(node->value)) < 4;
     sum->cycles += weight * cycles;
     if (LLVMTypeOf(node->value) == LLVMDoubleTypeInContext(graph->build->context))
         sum->on_doubles += weight * cycles;
@@ -134,18 +151,18 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
     unsigned register_bytes = zest_host()->vector_bytes, narrowest = register_bytes / 4;
     uint64_t room = zest_host()->isa == ZEST_ISA_AVX512 ? 24 * register_bytes : 12 * register_bytes;
     bool is_hot = sum.hottest_weight > 1;
-    uint64_t held = is_hot ? bytes_held_by(graph, graph->blocks[sum.hottest_block].loop) : 0;
-    facts->lanes =
-        is_hot || sum.waits || (sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles)
-            ? 4 * narrowest
-            : 2 * narrowest;
+    int hottest = graph->blocks[sum.hottest_block].loop;
+    uint64_t held = is_hot ? bytes_held_by(graph, hottest) : 0;
+    facts->lanes = is_hot || sum.waits || sum.is_narrow ||
+                           (sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles)
+                       ? 4 * narrowest
+                       : 2 * narrowest;
     while (facts->lanes > narrowest &&
            (facts->lanes * held > room ||
             facts->lanes * sum.code_bytes > (uint64_t)MAX_CODE * register_bytes ||
-            facts->lanes * facts->private_bytes > 16384))
+            facts->lanes * facts->private_bytes > MAX_PRIVATE_BYTES))
         facts->lanes /= 2;
-    /* Neighbouring rows of a loop share loads, and tend to take the same branches. */
-    facts->rows = is_hot ? facts->lanes / narrowest : 1;
+    facts->rows = is_hot && gains_from_rows(graph, hottest) ? facts->lanes / narrowest : 1;
     /* A work-item that walks is better off alone, where LLVM can vectorise its own code. */
     if (!sum.waits && (2 * sum.walking > sum.cycles || sum.gathers > MAX_GATHERS)) facts->lanes = 1;
 }
