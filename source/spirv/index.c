@@ -107,7 +107,15 @@ static uint32_t subject_word(const uint32_t *instruction) {
     return has_result ? 1 + has_type : 0;
 }
 
+/* Older compilers gather equal decorations in groups. */
+static void note_group(zest_spirv_index *index, const uint32_t *instruction) {
+    bool packed = zest_spirv_lookup(index, zest_spirv_word(instruction, 1))->packed;
+    for (uint32_t i = 2; packed && i < zest_spirv_length(instruction); i++)
+        if (instruction[i] < index->bound) index->ids[instruction[i]].packed = true;
+}
+
 static zest_spirv_status note(zest_spirv_index *index, const uint32_t *instruction) {
+    if (zest_spirv_opcode(instruction) == SpvOpGroupDecorate) note_group(index, instruction);
     uint32_t position = subject_word(instruction);
     if (!position) return ZEST_SPIRV_OK;
     uint32_t id = zest_spirv_word(instruction, position);

@@ -224,6 +224,29 @@ static void a_grid_barrier_is_found_through_very_deep_calls(void **state) {
     finish(&p);
 }
 
+static void a_structure_may_be_packed_through_a_group(void **state) {
+    (void)state;
+    enum { VOID = 1, CHAR, INT, GROUP, STRUCT, SIGNATURE, KERNEL, PARAMETER, BOUND };
+    zest_spirv_section out = {0};
+    zest_spirv_append(&out, (uint32_t[]){SpvMagicNumber, 0x10000, 0, BOUND, 0}, 5);
+    zest_spirv_emit(&out, SpvOpEntryPoint, SpvExecutionModelKernel, KERNEL, 'k');
+    zest_spirv_emit(&out, SpvOpDecorate, GROUP, SpvDecorationCPacked);
+    zest_spirv_emit(&out, SpvOpDecorationGroup, GROUP);
+    zest_spirv_emit(&out, SpvOpGroupDecorate, GROUP, STRUCT);
+    zest_spirv_emit(&out, SpvOpTypeVoid, VOID);
+    zest_spirv_emit(&out, SpvOpTypeInt, CHAR, 8, 0);
+    zest_spirv_emit(&out, SpvOpTypeInt, INT, 32, 0);
+    zest_spirv_emit(&out, SpvOpTypeStruct, STRUCT, CHAR, INT);
+    zest_spirv_emit(&out, SpvOpTypeFunction, SIGNATURE, VOID, STRUCT);
+    zest_spirv_emit(&out, SpvOpFunction, VOID, KERNEL, 0, SIGNATURE);
+    zest_spirv_emit(&out, SpvOpFunctionParameter, STRUCT, PARAMETER);
+    zest_spirv_emit(&out, SpvOpFunctionEnd);
+    prepared p = {1, {{out.words.items, out.words.count}}};
+    assert_int_equal(try_to_prepare(&p, &plain_driver), ZEST_SPIRV_OK);
+    assert_int_equal(kernel(&p, "k")->parameters->size, 5);
+    finish(&p);
+}
+
 static void a_malformed_module_is_named_by_its_instruction(void **state) {
     (void)state;
     prepared p = {1, {call_chain(2)}};
@@ -281,6 +304,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(other_drivers_get_no_cluster_import),
         cmocka_unit_test(uses_are_followed_into_linked_modules),
         cmocka_unit_test(a_grid_barrier_is_found_through_very_deep_calls),
+        cmocka_unit_test(a_structure_may_be_packed_through_a_group),
         cmocka_unit_test(a_malformed_module_is_named_by_its_instruction),
         cmocka_unit_test(damaged_modules_are_rejected_or_patched_into_whole_instructions),
     };

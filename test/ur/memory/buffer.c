@@ -230,7 +230,7 @@ static void native_memory_has_the_latest_contents(UNUSED) {
     OK(urQueueFinish(p.queues[0]));
     ur_native_handle_t native;
     OK(urMemGetNativeHandle(buffer, p.devices[1], &native));
-    assert_ptr_equal((void *)native, memory);
+    assert_int_equal(native, (ur_native_handle_t)memory);
     OK(urUSMContextMemcpyExp(p.context, seen, memory, 4));
     EXPECT_RESULT(strcmp(seen, "one"), 0);
     OK(urEnqueueMemBufferWrite(p.queues[0], buffer, false, 0, 4, "two", 0, NULL, NULL));
