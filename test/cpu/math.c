@@ -87,20 +87,35 @@ static double error_in_ulps(long double got, long double exact, bool is_double) 
                           (is_double ? 52 : 23) - (exponent < least ? least : exponent));
 }
 
-static double check_round(const struct function *function, bool is_double) {
-    for (size_t i = 0; i < 2 * SAMPLES; i++) {
-        double value = sample(is_double ? 1023 : 127);
-        if (is_double)
-            ((double *)arrays[i % 2])[i / 2] = value;
-        else
-            ((float *)arrays[i % 2])[i / 2] = (float)value;
+static long double exact_result(const struct function *function, long double x, long double y) {
+    return function->exact ? function->exact(x) : function->exact_of_two(x, y);
+}
+
+static void set_element(void *array, size_t i, bool is_double, double value) {
+    if (is_double)
+        ((double *)array)[i] = value;
+    else
+        ((float *)array)[i] = (float)value;
+}
+
+static void load(const char *function, bool is_double) {
+    char name[32];
+    snprintf(name, sizeof name, "%s_%s", function, is_double ? "double" : "float");
+    load_kernel_from("kernels/cpu_math.spv", name);
+    for (uint32_t array = 0; array < 3; array++) {
+        if (!arrays[array]) arrays[array] = allocate(SAMPLES * sizeof(double));
+        SET(array, arrays[array]);
     }
+}
+
+static double check_round(const struct function *function, bool is_double) {
+    for (size_t i = 0; i < 2 * SAMPLES; i++)
+        set_element(arrays[i % 2], i / 2, is_double, sample(is_double ? 1023 : 127));
     run(SAMPLES / 64, 64);
     double worst = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
         long double x = element(arrays[0], i, is_double), y = element(arrays[1], i, is_double);
-        long double got = element(arrays[2], i, is_double),
-                    exact = function->exact ? function->exact(x) : function->exact_of_two(x, y);
+        long double got = element(arrays[2], i, is_double), exact = exact_result(function, x, y);
         double error = error_in_ulps(got, exact, is_double);
         if (error > function->ulps)
             fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, exact);
@@ -111,17 +126,11 @@ static double check_round(const struct function *function, bool is_double) {
 
 static void check_all(bool is_double) {
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "%s_%s", functions[i].name, is_double ? "double" : "float");
-        load_kernel_from("kernels/cpu_math.spv", name);
-        for (uint32_t array = 0; array < 3; array++) {
-            if (!arrays[array]) arrays[array] = allocate(SAMPLES * sizeof(double));
-            SET(array, arrays[array]);
-        }
+        load(functions[i].name, is_double);
         double worst = 0;
         for (long round = 0; round < rounds; round++)
             worst = fmax(worst, check_round(&functions[i], is_double));
-        if (rounds > 1) print_message("%s: %.2f ulp\n", name, worst);
+        if (rounds > 1) print_message("%s: %.2f ulp\n", functions[i].name, worst);
     }
 }
 
@@ -135,11 +144,59 @@ static void doubles_are_within_the_limits(void **state) {
     check_all(true);
 }
 
+enum { ROUND_ARGUMENTS = 1024 };
+
+/* Whole numbers, powers of two and of ten, and quarter turns. */
+static double round_argument(int i) {
+    int step = i / 4;
+    return (double[]){step, ldexp(1, step % 100 - 50), pow(10, step % 11),
+                      step % 9 * M_PI_2}[i % 4];
+}
+
+/* OpenCL prescribes some of these, such as cos(0), and programs truncate the others to integers. */
+static void results_that_are_whole_numbers_are_exact(void **state) {
+    (void)state;
+    for (size_t i = 0; i < 2 * sizeof functions / sizeof *functions; i++) {
+        const struct function *function = &functions[i / 2];
+        bool is_double = i % 2;
+        load(function->name, is_double);
+        for (int k = 0; k < SAMPLES; k++) {
+            set_element(arrays[0], k, is_double, round_argument(k % ROUND_ARGUMENTS));
+            set_element(arrays[1], k, is_double, floor((double)k / ROUND_ARGUMENTS) / 2);
+        }
+        run(SAMPLES / 64, 64);
+        for (size_t k = 0; k < SAMPLES; k++) {
+            long double x = element(arrays[0], k, is_double), y = element(arrays[1], k, is_double);
+            long double got = element(arrays[2], k, is_double),
+                        exact = exact_result(function, x, y);
+            long double whole = rintl(exact);
+            if (fabsl(exact - whole) < fabsl(whole) * 1e-18L && fabsl(whole) < 0x1p24 &&
+                got != whole)
+                fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, whole);
+        }
+    }
+}
+
+static void sines_and_cosines_never_pass_one(void **state) {
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        bool is_double = i % 2;
+        load(i / 2 ? "cos" : "sin", is_double);
+        for (int k = 0; k < SAMPLES; k++)
+            set_element(arrays[0], k, is_double, k % 8 * M_PI_2 + k * (is_double ? 1e-12 : 3e-8));
+        run(SAMPLES / 64, 64);
+        for (size_t k = 0; k < SAMPLES; k++)
+            assert_true(fabsl(element(arrays[2], k, is_double)) <= 1);
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc == 2) rounds = strtol(argv[1], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_are_within_the_limits),
         cmocka_unit_test(doubles_are_within_the_limits),
+        cmocka_unit_test(results_that_are_whole_numbers_are_exact),
+        cmocka_unit_test(sines_and_cosines_never_pass_one),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }

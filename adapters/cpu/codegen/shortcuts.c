@@ -125,6 +125,11 @@ static LLVMValueRef at_most(const formula *f, LLVMValueRef x, long double limit)
                   real(f, limit), x);
 }
 
+static LLVMValueRef at_least(const formula *f, LLVMValueRef x, long double limit) {
+    return choose(f->build, LLVMBuildFCmp(f->build->ir, LLVMRealOLT, x, real(f, limit), ""),
+                  real(f, limit), x);
+}
+
 static LLVMValueRef exp_minus_one(const formula *f, LLVMValueRef x) {
     exp_parts in = split_exp(f, x);
     LLVMValueRef scale = times_power_of_two(f, real(f, 1), in.rounded);
@@ -208,6 +213,8 @@ static zest_shortcut logarithm(const formula *f, LLVMValueRef x, long double sca
     LLVMValueRef small = log_minus_argument(f, in.fraction);
     small = scale == 1 ? operate(f->build, LLVMFAdd, in.fraction, small)
                        : fused(f, in.fraction, real(f, scale), times(f, small, real(f, scale)));
+    if (scale == M_LOG10El) /* so that powers of ten give whole numbers */
+        small = fused(f, in.exponent, real(f, rest_of(f, scale * M_LN2l)), small);
     return (zest_shortcut){fused(f, in.exponent, real(f, scale * M_LN2l), small), in.ordinary};
 }
 
@@ -271,7 +278,11 @@ static LLVMValueRef reduced_sine(const formula *f, LLVMValueRef r, LLVMValueRef 
     static const curve fitted = {sine_curve, 0, 2.48L, {5, 8}};
     zest_build *build = f->build;
     LLVMValueRef square = times(f, r, r);
-    r = fused(f, times(f, polynomial(f, &fitted, square), square), r, r);
+    /* A quarter of an ulp makes the peak reach 1, and it is cut off there: cos(0) must be exact,
+     * and programs take the arc cosine of a cosine. */
+    LLVMValueRef lift = real(f, ldexpl(0.25L, -f->fraction_bits));
+    r = fused(f, fused(f, polynomial(f, &fitted, square), square, lift), r, r);
+    r = at_least(f, at_most(f, r, 1), -1);
     sign = operate(build, LLVMAnd, bits_of(f, sign), bits_of(f, real(f, -0.0)));
     sign = operate(build, LLVMXor, sign,
                    operate_by(build, LLVMShl, bits_of(f, rounded), f->is_double ? 63 : 31));
