@@ -111,6 +111,15 @@ static void an_index_can_wrap_between_neighbours(void **state) {
     for (uint32_t i = 0; i < 128; i++) assert_int_equal(ring[i - 70], i + 1);
 }
 
+static void idle_lanes_may_overflow(void **state) {
+    (void)state;
+    int64_t *out = allocate(64 * sizeof *out);
+    load("widen");
+    SET(0, out), SET(1, INT32_MIN), SET(2, 5);
+    run(1, 64);
+    for (int i = 5; i < 64; i++) assert_int_equal(out[i], (int64_t)INT32_MIN + i - 5);
+}
+
 static uint64_t random_bits(void) {
     uint64_t bits = lrand48() % 4 ? (uint64_t)mrand48() << 32 ^ (uint64_t)mrand48() : UINT64_MAX;
     return bits >> lrand48() % 64;
@@ -161,6 +170,7 @@ int main(void) {
         cmocka_unit_test(records_keep_their_other_fields_and_their_bounds),
         cmocka_unit_test(wide_accesses_stay_in_their_pages),
         cmocka_unit_test(an_index_can_wrap_between_neighbours),
+        cmocka_unit_test(idle_lanes_may_overflow),
         cmocka_unit_test(division_is_exact_at_every_magnitude),
         cmocka_unit_test(the_callers_float_mode_is_neither_used_nor_changed),
     };

@@ -61,6 +61,11 @@ kernel void fill_ring(global uchar *ring, uint start) {
     ring[place] = get_global_id(0) + 1;
 }
 
+kernel void widen(global long *out, int start, int first) {
+    int i = get_global_id(0);
+    if (i >= first) out[i] = (i - first) + start;
+}
+
 kernel void divide(global const ulong *a, global const ulong *b, global ulong4 *out) {
     size_t i = get_global_id(0);
     out[i] = (ulong4)(a[i] / b[i], (long)a[i] % (long)b[i], (long)a[i] / (long)b[0], (uint)a[i] / ((uint)b[i] | 1));

@@ -17,9 +17,10 @@ typedef struct zest_shape {
     bool per_row; /* rows have different bases */
     bool guessed; /* the stride holds only when a check passes at run time */
     bool no_signed_wrap, no_unsigned_wrap; /* along a row */
+    bool widens;   /* sign-extending its operands first gives the active lanes' values */
     bool owned;    /* it points to local or private memory, which no other thread touches */
     uint8_t zeros; /* low bits of each base that are 0 */
-    uint8_t depth; /* of the expression that was guessed */
+    uint8_t depth; /* of the expression that was guessed, or that widens */
 } zest_shape;
 
 /* What has to hold, beyond its operands' own checks, for a value to have its stride. */

@@ -25,6 +25,7 @@ typedef struct run {
     const zest_cpu_launch *launch;
     uint64_t done; /* units that ran before the workers were called */
     uint64_t local_bytes, scratch_bytes;
+    _Atomic uint64_t cycles; /* that all threads spent, if it is timed */
     atomic_bool lacks_memory;
 } run;
 
@@ -41,10 +42,11 @@ static void run_range(void *context, uint64_t begin, uint64_t end) {
     if (at->executable->variant.streaming) _mm_sfence();
 }
 
-static void share_out(run *at, uint64_t units, uint64_t cycles_each) {
-    uint64_t least = MIN_TASK_CYCLES / 2 / cycles_each,
-             even = units / TASKS_PER_WORKER / zest_workers_count();
-    zest_workers_run(units - at->done, 1 + (least > even ? least : even), run_range, at);
+static void run_range_timed(void *context, uint64_t begin, uint64_t end) {
+    run *at = context;
+    uint64_t start = __rdtsc();
+    run_range(at, begin, end);
+    atomic_fetch_add_explicit(&at->cycles, __rdtsc() - start, memory_order_relaxed);
 }
 
 static bool is_brief(uint64_t units, uint64_t cycles_each) {
@@ -52,25 +54,31 @@ static bool is_brief(uint64_t units, uint64_t cycles_each) {
            units * cycles_each <= MIN_TASK_CYCLES;
 }
 
+static void share_out(run *at, uint64_t units, uint64_t cycles_each, zest_loop_body *body) {
+    if (is_brief(units, cycles_each)) {
+        body(at, 0, units);
+        return;
+    }
+    uint64_t least = MIN_TASK_CYCLES / 2 / cycles_each,
+             even = units / TASKS_PER_WORKER / zest_workers_count();
+    zest_workers_run(units, 1 + (least > even ? least : even), body, at);
+}
+
 /* Only the clock tells how long loops are. A launch starts on this thread alone if the last was
  * brief, and a small part of it shows whether it still is. */
 static void run_timed(run *at, uint64_t units, uint64_t vectors_each) {
-    uint64_t cycles =
-        atomic_load_explicit(&at->executable->cycles, memory_order_relaxed) * vectors_each;
-    uint64_t start = __rdtsc(), threads = zest_workers_count();
+    _Atomic uint64_t *last = &at->executable->cycles;
+    uint64_t cycles = atomic_load_explicit(last, memory_order_relaxed) * vectors_each;
     if (cycles && is_brief(units, cycles)) {
-        uint64_t sample = 1 + units / 4 / threads;
-        run_range(at, 0, sample);
+        uint64_t sample = 1 + units / 4 / zest_workers_count();
+        run_range_timed(at, 0, sample);
         at->done = sample;
-        cycles = 1 + (__rdtsc() - start) / sample;
+        cycles = 1 + at->cycles / sample / 2;
+    } else {
+        cycles = MIN_TASK_CYCLES;
     }
-    if (at->done && is_brief(units - at->done, cycles / 2)) {
-        if (at->done < units) run_range(at, 0, units - at->done);
-        return;
-    }
-    share_out(at, units, MIN_TASK_CYCLES);
-    cycles = 1 + (__rdtsc() - start) / units / vectors_each;
-    atomic_store_explicit(&at->executable->cycles, cycles, memory_order_relaxed);
+    share_out(at, units - at->done, cycles, run_range_timed);
+    atomic_store_explicit(last, 1 + at->cycles / units / vectors_each, memory_order_relaxed);
 }
 
 ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts,
@@ -91,12 +99,10 @@ ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts,
         at.scratch_bytes = at.local_bytes + zest_storage_bytes(executable, launch);
 
     uint64_t vectors = (items + 15) / 16;
-    if (units == 1 || (!facts->has_loops && is_brief(units, facts->cycles * vectors)))
-        run_range(&at, 0, units);
-    else if (facts->has_loops)
+    if (facts->has_loops && units > 1)
         run_timed(&at, units, vectors);
     else
-        share_out(&at, units, facts->cycles * vectors);
+        share_out(&at, units, facts->cycles * vectors, run_range);
     if (!at.lacks_memory) return ZE_RESULT_SUCCESS;
     return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY,
                      "there is no room for a work-group's %llu bytes of local and private memory",

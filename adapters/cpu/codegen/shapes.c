@@ -49,6 +49,7 @@ static zest_shape either(zest_shape a, zest_shape b) {
                               .guessed = a.guessed || b.guessed,
                               .no_signed_wrap = a.no_signed_wrap && b.no_signed_wrap,
                               .no_unsigned_wrap = a.no_unsigned_wrap && b.no_unsigned_wrap,
+                              .widens = a.widens && b.widens,
                               .zeros = least(a.zeros, b.zeros),
                               .depth = a.depth > b.depth ? a.depth : b.depth};
     result.owned = a.owned && b.owned;
@@ -90,12 +91,12 @@ static bool cannot_wrap(zest_shape shape, bool is_signed) {
 }
 
 /* The flags speak of active lanes, but the base is the first lane's. Without a sign it is the
- * least, so it cannot overflow where they do not. With one it can only next to the type's limits,
- * which no index of 32 bits or more reaches. */
+ * least, so it cannot overflow where they do not. With one it can, and has to be computed wider. */
 static zest_shape linear(step *at, uint64_t stride, bool nsw, bool nuw) {
     at->result.stride = (int64_t)stride;
-    at->result.no_signed_wrap =
-        nsw && bits_of(at->value) >= 32 && at->a.no_signed_wrap && at->b.no_signed_wrap;
+    at->result.widens = nsw && at->result.depth < MAX_GUESS_DEPTH / 2 &&
+                        (at->a.no_signed_wrap || at->a.widens) &&
+                        (at->b.no_signed_wrap || at->b.widens);
     at->result.no_unsigned_wrap = nuw && at->a.stride >= 0 && at->b.stride >= 0 &&
                                   at->a.no_unsigned_wrap && at->b.no_unsigned_wrap;
     return at->result;
@@ -112,9 +113,10 @@ static zest_shape product(step *at, bool shifts) {
 
 static zest_shape extension(step *at, bool is_signed) {
     at->result = at->a;
-    at->result.no_signed_wrap = true;
+    at->result.widens = false;
+    at->result.no_signed_wrap = bits_of(at->value) == 64 || !at->a.widens;
     at->result.no_unsigned_wrap = !is_signed;
-    if (cannot_wrap(at->a, is_signed)) return at->result;
+    if (cannot_wrap(at->a, is_signed) || (is_signed && at->a.widens)) return at->result;
     return guess(at, at->a.stride, ZEST_CHECK_WRAP, is_signed);
 }
 
@@ -147,7 +149,7 @@ static zest_shape bitwise(step *at, LLVMOpcode opcode) {
     if (!read_constant(LLVMGetOperand(at->value, 1), &mask))
         return guess(at, strided.stride, ZEST_CHECK_BITS, false);
     if (opcode == LLVMXor && mask == UINT64_MAX >> (64 - bits_of(at->value)))
-        return linear(at, -(uint64_t)strided.stride, true, false);
+        return linear(at, -(uint64_t)strided.stride, false, false);
 
     uint64_t changing = UINT64_MAX >> __builtin_clzll(span_of(at->graph, strided) | 1);
     changing &= UINT64_MAX << __builtin_ctzll(strided.stride);
@@ -316,7 +318,10 @@ static zest_shape normalise(const zest_graph *graph, LLVMValueRef value, zest_sh
     unsigned bits = bits_of(value);
     if (shape.stride && bits)
         shape.stride = (int64_t)((uint64_t)shape.stride << (64 - bits)) >> (64 - bits);
-    shape.depth = shape.guessed && !LLVMIsAPHINode(value) ? shape.depth + 1 : 0;
+    if (!LLVMIsABinaryOperator(value) && !LLVMIsATruncInst(value)) shape.widens = false;
+    shape.depth = (shape.guessed || (shape.widens && shape.stride)) && !LLVMIsAPHINode(value)
+                      ? shape.depth + 1
+                      : 0;
     if (shape.depth > MAX_GUESS_DEPTH || (bits && span_of(graph, shape) >> (bits - 1)))
         shape.varying = true;
     if (shape.varying) return (zest_shape){.known = true, .varying = true, .owned = shape.owned};

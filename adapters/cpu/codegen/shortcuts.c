@@ -78,8 +78,18 @@ static LLVMValueRef polynomial(const formula *f, const curve *fitted, LLVMValueR
     for (int node = count - 2; node >= 0; node--) /* multiplied out */
         for (int i = node; i < count - 1; i++) terms[i] -= nodes[node] * terms[i + 1];
 
-    LLVMValueRef sum = real(f, terms[count - 1]);
-    for (int i = count - 2; i >= 0; i--) sum = fused(f, sum, x, real(f, terms[i]));
+    /* The high terms of a long one go in two chains, which halves the wait for the result. */
+    int i = count - 1;
+    LLVMValueRef sum = real(f, terms[i--]);
+    if (count > 8) {
+        LLVMValueRef square = times(f, x, x), other = real(f, terms[i--]);
+        for (; i > 2; i -= 2) {
+            sum = fused(f, sum, square, real(f, terms[i]));
+            other = fused(f, other, square, real(f, terms[i - 1]));
+        }
+        sum = fused(f, sum, x, other);
+    }
+    for (; i >= 0; i--) sum = fused(f, sum, x, real(f, terms[i]));
     return sum;
 }
 

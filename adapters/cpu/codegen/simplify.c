@@ -147,13 +147,13 @@ typedef struct alternatives {
     unsigned count; /* more than fit, if there are too many */
 } alternatives;
 
-static void list_alternatives(LLVMValueRef condition, alternatives *list) {
+static void list_alternatives(LLVMValueRef condition, alternatives *list, unsigned depth) {
     bool is_select =
         LLVMIsASelectInst(condition) && LLVMGetOperand(condition, 1) == constant_like(condition, 1);
-    if (list->count > ZEST_COUNT(list->conditions)) return;
-    if (is_select || LLVMGetInstructionOpcode(condition) == LLVMOr) {
-        list_alternatives(LLVMGetOperand(condition, 0), list);
-        list_alternatives(LLVMGetOperand(condition, 1 + is_select), list);
+    if ((is_select || LLVMGetInstructionOpcode(condition) == LLVMOr) &&
+        depth < ZEST_COUNT(list->conditions)) {
+        list_alternatives(LLVMGetOperand(condition, 0), list, depth + 1);
+        list_alternatives(LLVMGetOperand(condition, 1 + is_select), list, depth + 1);
     } else if (list->count++ < ZEST_COUNT(list->conditions)) {
         list->conditions[list->count - 1] = condition;
     }
@@ -162,7 +162,7 @@ static void list_alternatives(LLVMValueRef condition, alternatives *list) {
 /* A chain of selects without the case where no alternative is true. */
 static LLVMValueRef without_last_case(zest_build *build, LLVMValueRef value, alternatives left) {
     alternatives tested = {0};
-    if (LLVMIsASelectInst(value)) list_alternatives(LLVMGetOperand(value, 0), &tested);
+    if (LLVMIsASelectInst(value)) list_alternatives(LLVMGetOperand(value, 0), &tested, 0);
     unsigned before = left.count;
     for (unsigned i = 0; i < tested.count && i < ZEST_COUNT(tested.conditions); i++)
         for (unsigned j = left.count; j--;)
@@ -186,7 +186,7 @@ static void simplify_odometer(zest_build *build, LLVMValueRef phi) {
             LLVMGetSuccessor(branch, 1) == LLVMGetInstructionParent(phi))
             continue;
         alternatives list = {0};
-        list_alternatives(LLVMGetCondition(branch), &list);
+        list_alternatives(LLVMGetCondition(branch), &list, 0);
         LLVMPositionBuilderBefore(build->ir, branch);
         if (list.count <= ZEST_COUNT(list.conditions))
             LLVMSetOperand(phi, i, without_last_case(build, LLVMGetIncomingValue(phi, i), list));

@@ -3,18 +3,13 @@
 #include "cpu/codegen/gang.h"
 
 /* The first lane may be inactive, and then it breaks the promises that the flags make. */
-static void drop_promises(LLVMValueRef copy, zest_shape shape) {
+static void drop_promises(LLVMValueRef copy) {
     switch (LLVMGetInstructionOpcode(copy)) {
     case LLVMAdd:
     case LLVMSub:
     case LLVMMul:
     case LLVMShl:
-    case LLVMTrunc:
-        if (!shape.no_signed_wrap || shape.guessed || shape.per_row ||
-            LLVMGetIntTypeWidth(LLVMTypeOf(copy)) < 32)
-            LLVMSetNSW(copy, false);
-        LLVMSetNUW(copy, false);
-        break;
+    case LLVMTrunc: LLVMSetNSW(copy, false), LLVMSetNUW(copy, false); break;
     case LLVMUDiv:
     case LLVMSDiv:
     case LLVMLShr:
@@ -59,6 +54,18 @@ static bool has_uniform_operands(const zest_gang *gang, LLVMValueRef instruction
     return true;
 }
 
+static LLVMValueRef sign_extended_base(zest_gang *gang, LLVMValueRef value, unsigned row,
+                                       LLVMTypeRef type) {
+    zest_shape shape = shape_of(gang, value);
+    if (shape.no_signed_wrap || !shape.widens)
+        return LLVMBuildIntCast2(gang->build->ir, zest_base_of(gang, value, row), type, true, "");
+    LLVMValueRef a = sign_extended_base(gang, LLVMGetOperand(value, 0), row, type);
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+    if (opcode == LLVMTrunc) return a;
+    return operate(gang->build, opcode == LLVMOr ? LLVMAdd : opcode, a,
+                   sign_extended_base(gang, LLVMGetOperand(value, 1), row, type));
+}
+
 /* The instruction for a row, with `replacement` for an operand unless it is NULL. */
 static LLVMValueRef evaluate(zest_gang *gang, LLVMValueRef instruction, unsigned row,
                              unsigned operand, LLVMValueRef replacement) {
@@ -72,12 +79,12 @@ static LLVMValueRef evaluate(zest_gang *gang, LLVMValueRef instruction, unsigned
 
     if (opcode == LLVMOr && LLVMGetIsDisjoint(copy))
         other = operate(build, LLVMAdd, LLVMGetOperand(copy, 0), LLVMGetOperand(copy, 1));
-    if (opcode == LLVMZExt && LLVMGetNNeg(copy))
-        other = LLVMBuildSExt(build->ir, LLVMGetOperand(copy, 0), LLVMTypeOf(copy), "");
+    if (opcode == LLVMSExt || (opcode == LLVMZExt && LLVMGetNNeg(copy)))
+        other = sign_extended_base(gang, LLVMGetOperand(instruction, 0), row, LLVMTypeOf(copy));
     if (other)
         LLVMInstructionEraseFromParent(copy);
     else
-        drop_promises(copy, shape_of(gang, instruction));
+        drop_promises(copy);
     return other ? other : copy;
 }
 

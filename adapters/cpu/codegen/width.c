@@ -105,7 +105,7 @@ typedef struct tally {
     unsigned gathers;
     uint64_t hottest_weight;
     int hottest_block;
-    bool waits, is_narrow;
+    bool waits, guesses, is_narrow;
 } tally;
 
 static void add_node(const zest_graph *graph, const zest_node *node, uint64_t weight, tally *sum) {
@@ -127,6 +127,7 @@ static void add_node(const zest_graph *graph, const zest_node *node, uint64_t we
     }
     if (!zest_is_strided(shape))
         sum->code_bytes += zest_gathers_natively(graph->build, node->value) ? 64 : 256;
+    sum->guesses |= shape.guessed;
     sum->is_narrow |=
         address && shape.stride && size_of(graph->build, zest_accessed_type(node->value)) < 4;
     sum->cycles += weight * cycles;
@@ -153,8 +154,9 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
     bool is_hot = sum.hottest_weight > 1;
     int hottest = graph->blocks[sum.hottest_block].loop;
     uint64_t held = is_hot ? bytes_held_by(graph, hottest) : 0;
-    facts->lanes = is_hot || sum.waits || sum.is_narrow ||
-                           (sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles)
+    /* The longer a row is, the likelier it is to meet an edge, where a guess fails. */
+    bool is_busy = sum.cycles > MATH_COST && 2 * sum.on_doubles < sum.cycles;
+    facts->lanes = is_hot || sum.waits || (!sum.guesses && (sum.is_narrow || is_busy))
                        ? 4 * narrowest
                        : 2 * narrowest;
     while (facts->lanes > narrowest &&
