@@ -33,7 +33,7 @@ foreach(name cache limits)
 endforeach()
 
 zest_sycl_program(sycl_device_code device_code.cpp)
-zest_sycl_program(sycl_device_code_O0 device_code.cpp -O0 -g)
+zest_sycl_program(sycl_device_code_O0 device_code.cpp -O0 -g -fsycl-instrument-device-code)
 foreach(program sycl_device_code sycl_device_code_O0)
   zest_device_test(${program} COMMAND ./${program})
   zest_device_test(${program}.assert NO_VALIDATION COMMAND ./${program} assert)
