@@ -22,7 +22,7 @@ enum {
     FLOAT_FLAGS = 0x3F,
 };
 
-/* The device keeps no state for a stream, so its streams are all this one. */
+/* A stream needs no state of its own, so all of a device's streams are the same one. */
 struct zest_stream {
     zest_cores cores;
 };
@@ -134,20 +134,18 @@ static ze_result_t upload(zest_device *device, void *to, const void *from, size_
     return ZE_RESULT_SUCCESS;
 }
 
-static zest_cpu_launch request_for(const zest_launch *launch) {
-    const compiled_code *code = (const compiled_code *)launch->code;
-    zest_cpu_launch request = {.arguments = launch->arguments,
-                               .globals = code->globals,
-                               .messages = launch->messages,
-                               .local_bytes = launch->local_bytes,
-                               .cooperative = launch->cooperative};
-    for (int axis = 0; axis < 3; axis++) {
-        request.global_offset[axis] = launch->global_offset[axis];
-        request.group_size[axis] = launch->group_size[axis];
-        request.group_count[axis] = launch->group_count[axis];
-        request.cluster_size[axis] = launch->cluster_size[axis];
-    }
-    return request;
+static inline zest_cpu_launch request_for(const zest_launch *launch) {
+    const uint32_t *offset = launch->global_offset, *size = launch->group_size;
+    const uint32_t *count = launch->group_count, *cluster = launch->cluster_size;
+    return (zest_cpu_launch){.arguments = launch->arguments,
+                             .globals = ((const compiled_code *)launch->code)->globals,
+                             .messages = launch->messages,
+                             .global_offset = {offset[0], offset[1], offset[2]},
+                             .group_size = {size[0], size[1], size[2]},
+                             .group_count = {count[0], count[1], count[2]},
+                             .cluster_size = {cluster[0], cluster[1], cluster[2]},
+                             .local_bytes = launch->local_bytes,
+                             .cooperative = launch->cooperative};
 }
 
 static ze_result_t run_compiled(const zest_launch *launch) {

@@ -11,6 +11,7 @@
 
 enum {
     PAGE_BYTES = 4096,
+    TOLERATED_COLLISIONS = 3,
     /* Waking a thread takes tens of microseconds, so it pays to stay up a few times as long. */
     STAY_AWAKE = 200 * ZEST_MICROSECOND,
 };
@@ -27,18 +28,22 @@ typedef struct loop {
     uint64_t count, grain;
     zest_cores cores; /* the caller stands for the first, and a worker for each of the others */
     share *shares;
+    int cpu; /* the caller's */
 } loop;
 
 /* `seat` is 0, or a loop that is on offer, or that plus TAKEN while the worker is inside it. */
 typedef struct worker {
     _Alignas(ZEST_CACHE_LINE) _Atomic uintptr_t seat;
     _Atomic bool asleep, awaited;
+    _Atomic int cpu;             /* where it last ran */
+    _Atomic uint32_t collisions; /* offers in a row from a thread on that same core */
 } worker;
 
 enum { TAKEN = 1 };
 enum { OFFER_TONE = 1, LEAVE_TONE = 2 };
 
 static pthread_once_t counted = PTHREAD_ONCE_INIT, hired = PTHREAD_ONCE_INIT;
+static cpu_set_t mask;
 static uint32_t core_count;
 static worker workers[CPU_SETSIZE];
 static zest_bell bell;
@@ -51,7 +56,6 @@ static _Thread_local struct {
 } scratch;
 
 static void count_cores(void) {
-    cpu_set_t mask;
     core_count = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : 1;
     pthread_key_create(&scratch_key, free);
 }
@@ -100,6 +104,8 @@ static void run_shares(const loop *job, uint32_t own) {
 static loop *await_offer(worker *self) {
     uint64_t start = zest_now();
     for (;;) {
+        int cpu = sched_getcpu();
+        if (self->cpu != cpu) self->cpu = cpu;
         uintptr_t offer = self->seat;
         if (offer && atomic_compare_exchange_strong(&self->seat, &offer, offer | TAKEN))
             return (loop *)offer;
@@ -116,11 +122,22 @@ static loop *await_offer(worker *self) {
     }
 }
 
+/* The system can leave two busy threads on one core for many milliseconds. */
+static void leave_core(int cpu) {
+    cpu_set_t others = mask;
+    CPU_CLR(cpu, &others);
+    sched_setaffinity(0, sizeof others, &others);
+    sched_setaffinity(0, sizeof mask, &mask);
+}
+
 static void *work(void *argument) {
     worker *self = argument;
+    /* It inherits these from whichever thread first needed it. */
     fesetenv(FE_DFL_ENV);
+    sched_setaffinity(0, sizeof mask, &mask);
     for (;;) {
         const loop *job = await_offer(self);
+        if (self->cpu == job->cpu) leave_core(job->cpu);
         run_shares(job, (uint32_t)(self - workers) - job->cores.first);
         self->seat = 0;
         if (self->awaited && atomic_exchange(&self->awaited, false))
@@ -135,18 +152,29 @@ static void hire(void) {
             zest_log(ZEST_LOG_WARNING, "worker thread %u could not start", i);
 }
 
+/* Whether the worker seems stuck behind this thread, and needs a moment on the core to leave it. */
+static bool is_behind(worker *helper, const loop *job) {
+    uint32_t before = atomic_load_explicit(&helper->collisions, memory_order_relaxed);
+    uint32_t count = helper->cpu == job->cpu ? before + 1 : 0;
+    if (count != before) atomic_store_explicit(&helper->collisions, count, memory_order_relaxed);
+    return count % (TOLERATED_COLLISIONS + 1) == TOLERATED_COLLISIONS;
+}
+
 /* Returns whether every worker has the loop. Some may be busy with another. */
 static bool offer(loop *job) {
-    bool everyone = true, sleepers = false;
+    bool everyone = true, sleepers = false, crowded = false;
     for (uint32_t i = 1; i < job->cores.count; i++) {
         worker *helper = &workers[job->cores.first + i];
         uintptr_t seat = 0;
-        if (atomic_compare_exchange_strong(&helper->seat, &seat, (uintptr_t)job))
+        if (atomic_compare_exchange_strong(&helper->seat, &seat, (uintptr_t)job)) {
             sleepers |= helper->asleep && atomic_exchange(&helper->asleep, false);
-        else if ((seat & ~(uintptr_t)TAKEN) != (uintptr_t)job)
+            crowded |= is_behind(helper, job);
+        } else if ((seat & ~(uintptr_t)TAKEN) != (uintptr_t)job) {
             everyone = false;
+        }
     }
     if (sleepers) zest_bell_ring(&bell, OFFER_TONE);
+    if (crowded) sched_yield();
     return everyone;
 }
 
@@ -183,7 +211,7 @@ void zest_workers_run(uint64_t count, uint64_t grain, zest_loop_body *body, void
         dealt += grains / threads + (i < grains % threads);
         shares[i].end = dealt;
     }
-    loop job = {body, context, count, grain, {confined.first, threads}, shares};
+    loop job = {body, context, count, grain, {confined.first, threads}, shares, sched_getcpu()};
 
     for (uint32_t i = 0; i < threads && !offer(&job);) i += !run_grain(&job, &shares[i]);
     run_shares(&job, 0);

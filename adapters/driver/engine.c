@@ -9,6 +9,9 @@
 
 enum {
     TICK = 100 * ZEST_MICROSECOND,
+    /* A tick takes several microseconds from a core, so there are fewer while host threads are
+     * running the work themselves. */
+    SLOW_TICK = 4 * TICK,
     TIMER_SLACK = 10 * ZEST_MICROSECOND,
     /* An idle ring is watched for this long before its next submission has to wake the engine. */
     DOZE = 10 * ZEST_MILLISECOND,
@@ -41,7 +44,7 @@ struct zest_engine {
 };
 
 /* What the engine may do next, from the least to the most pressing. */
-typedef enum next_move { SLEEP, DOZE_ONE_TICK, GO_ON } next_move;
+typedef enum next_move { SLEEP, DOZE_ONE_SLOW_TICK, DOZE_ONE_TICK, GO_ON } next_move;
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
 static zest_engine *_Atomic engines;
@@ -95,11 +98,13 @@ static next_move serve(zest_engine *engine, zest_ring *ring, uint64_t now) {
                       .watch = before == ring->seen_ticket && now >= engine->spin_until};
     zest_outcome outcome = zest_execute(ring, &turn);
     uint64_t issued = ring->issued, start = now;
-    if (issued != ring->seen_ticket) {
+    bool moved = issued != ring->seen_ticket;
+    if (moved) {
         ring->seen_ticket = issued;
         ring->seen_at = now = zest_now();
         if (ring->asynchronous) spin_until(engine, now + FEED);
     }
+    if (outcome == ZEST_OUTCOME_DONE && issued < turn.limit) return GO_ON;
     if (issued != before && outcome != ZEST_OUTCOME_BUSY) {
         /* It may be taking turns with another engine. */
         if (outcome == ZEST_OUTCOME_BLOCKED) spin_until(engine, now + HURRY);
@@ -109,7 +114,9 @@ static next_move serve(zest_engine *engine, zest_ring *ring, uint64_t now) {
     if (outcome == ZEST_OUTCOME_BUSY && now > ring->seen_at + LONG_COMMAND && ring->executing &&
         zest_condition_watch((zest_condition){.mark = ring->origin | (issued + 1)}))
         return SLEEP;
-    return DOZE_ONE_TICK;
+    bool helped =
+        outcome == ZEST_OUTCOME_BUSY ? ring->executing : moved && outcome == ZEST_OUTCOME_DONE;
+    return helped ? DOZE_ONE_SLOW_TICK : DOZE_ONE_TICK;
 }
 
 static bool has_gone_quiet(zest_ring *ring, uint64_t now) {
@@ -129,6 +136,7 @@ static next_move serve_all(zest_engine *engine, uint64_t now) {
             continue;
         }
         next_move wish = serve(engine, ring, now);
+        if (ring->seen_at > now) now = ring->seen_at;
         if (wish > move) move = wish;
         place = &ring->next_enlisted;
     }
@@ -150,6 +158,8 @@ void zest_engines_park(void) {
 }
 
 static void *run_engine(void *argument) {
+    static const uint64_t naps[] = {
+        [SLEEP] = ZEST_FOREVER, [DOZE_ONE_SLOW_TICK] = SLOW_TICK, [DOZE_ONE_TICK] = TICK};
     zest_engine *engine = argument;
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK);
     for (uint64_t idle_since = 0;;) {
@@ -166,8 +176,7 @@ static void *run_engine(void *argument) {
         }
         engine->asleep = true;
         if (!engine->arrivals && now >= engine->spin_until)
-            zest_bell_sleep(&zest_news, news, engine->tone | ZEST_NEWS_TONE,
-                            move == SLEEP ? ZEST_FOREVER : TICK);
+            zest_bell_sleep(&zest_news, news, engine->tone | ZEST_NEWS_TONE, naps[move]);
         engine->asleep = false;
         idle_since = 0;
     }

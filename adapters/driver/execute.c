@@ -89,6 +89,8 @@ static bool run_on_device(zest_ring *ring, zest_turn *turn) {
 
 static bool step(zest_ring *ring, zest_turn *turn) {
     zest_command *command = ring->read;
+    /* Not near the end, where the writer is still at work. */
+    if (turn->limit - ring->issued > 32) zest_ring_prefetch_for_reading(ring);
     if (needs_idle_device(command) && !zest_ring_reached(ring, ring->issued))
         return block(turn, all_issued(ring));
     return command->kind < ZEST_COMMAND_DEVICE_KINDS ? run_on_device(ring, turn)
@@ -101,11 +103,14 @@ zest_outcome zest_execute(zest_ring *ring, zest_turn *turn) {
     if (ring->issued >= turn->limit) return ZEST_OUTCOME_DONE;
     if (ring->executing || atomic_exchange(&ring->executing, true)) return ZEST_OUTCOME_BUSY;
     zest_outcome outcome = ZEST_OUTCOME_DONE;
+    uint64_t start = turn->polite ? zest_coarse_now() : 0;
     while (outcome == ZEST_OUTCOME_DONE && ring->issued < turn->limit) {
         if (turn->polite && ring->wanted && atomic_exchange(&ring->wanted, false))
             outcome = ZEST_OUTCOME_BUSY;
         else if (!step(ring, turn))
             outcome = ZEST_OUTCOME_BLOCKED;
+        else if (turn->polite && zest_coarse_now() != start)
+            break;
     }
     atomic_store_explicit(&ring->executing, false, memory_order_release);
     return outcome;

@@ -43,6 +43,12 @@ ze_result_t zest_mutable_next_id_with_kernels(zest_list *list,
         return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT,
                          "a command whose kernel may change needs the list of its kernels");
 
+    for (uint32_t i = 0; i < count; i++)
+        if (kernels[i]->launch->code->info->uses_messages)
+            return zest_fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                             "%s prints or asserts, so it cannot be swapped with other kernels",
+                             kernels[i]->launch->code->info->name);
+
     zest_mutable_launch launch = {flags, SIZE_MAX, recording->codes.count, count};
     if (!zest_array_reserve(&recording->codes, count) ||
         !zest_array_push(&recording->mutable_launches, launch))
@@ -216,10 +222,6 @@ static ze_result_t swap_kernel(zest_recording *recording, uint64_t id, const zes
     ZEST_TRY(find(recording, id, FLAG(KERNEL_INSTRUCTION), &found));
     ZEST_TRY(require_listed(recording, found.entry, code));
     if (found.launch->code == code) return ZE_RESULT_SUCCESS;
-    if (code->info->uses_messages) {
-        recording->prints = true;
-        recording->joined = false;
-    }
     found.launch->code = code;
     found.launch->local_bytes = kernel->launch->local_bytes;
     memcpy(found.launch->arguments, kernel->launch->arguments, code->info->argument_bytes);

@@ -20,7 +20,8 @@ typedef struct retired {
 } retired;
 
 static pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
-static retired *all_retired;
+/* Oldest first. Each waits for all that the one before it does. */
+static retired *oldest, **newest = &oldest;
 
 static bool is_unused(retired *item) {
     while (item->marks.count && zest_mark_reached(item->marks.items[item->marks.count - 1]))
@@ -30,13 +31,10 @@ static bool is_unused(retired *item) {
 
 void zest_collect_retired(void) {
     pthread_mutex_lock(&retired_lock);
-    for (retired **place = &all_retired; *place;) {
-        retired *item = *place;
-        if (!is_unused(item)) {
-            place = &item->next;
-            continue;
-        }
-        *place = item->next;
+    while (oldest && is_unused(oldest)) {
+        retired *item = oldest;
+        oldest = item->next;
+        if (!oldest) newest = &oldest;
         item->destroy(item->object);
         free(item->marks.items);
         free(item);
@@ -64,8 +62,8 @@ void zest_retire(void (*destroy)(void *), void *object) {
     item->destroy = destroy;
     item->object = object;
     pthread_mutex_lock(&retired_lock);
-    item->next = all_retired;
-    all_retired = item;
+    *newest = item;
+    newest = &item->next;
     pthread_mutex_unlock(&retired_lock);
     zest_collect_retired();
 }

@@ -85,7 +85,9 @@ typedef struct zest_ring {
 
     _Alignas(ZEST_CACHE_LINE) zest_chunk *_Atomic spare_chunks;
     _Atomic uint32_t busy_chunks;
-    _Atomic uint64_t checked_at, queried;
+    _Atomic uint64_t checked_at; /* for faults */
+    _Atomic zest_mark queried;
+    _Atomic uint64_t first_query, last_query; /* the times of a run of queries for it */
 
     /* What the next host wait reports. */
     pthread_mutex_t report_lock;
@@ -120,11 +122,19 @@ static inline zest_mark zest_ring_end(zest_ring *ring) {
 
 /* For the writer: makes `write` the start of at least `size` bytes. */
 ze_result_t zest_ring_grow(zest_ring *ring, size_t size);
-/* For the writer: claims the lines that are about to be written, which the executor read last. */
-static inline void zest_ring_prefetch(const zest_ring *ring) {
-    enum { AHEAD = 1024, LINES = 2 };
-    for (int line = 0; line < LINES; line++)
-        __asm__("prefetchw (%0)" : : "r"((uintptr_t)ring->write + AHEAD + line * ZEST_CACHE_LINE));
+/* Writer and executor are often on different cores, so each fetches its lines well ahead. */
+enum { ZEST_PREFETCH_BYTES = 1024 };
+
+static inline void zest_ring_prefetch_for_writing(const zest_ring *ring) {
+    __asm__("prefetchw (%0)\n prefetchw 64(%0)"
+            :
+            : "r"((uintptr_t)ring->write + ZEST_PREFETCH_BYTES));
+}
+
+static inline void zest_ring_prefetch_for_reading(const zest_ring *ring) {
+    const char *ahead = (const char *)ring->read + ZEST_PREFETCH_BYTES;
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + ZEST_CACHE_LINE);
 }
 
 /* For the writer: whether the executor has fallen far behind. */

@@ -29,7 +29,7 @@ void zest_submit_close(zest_ring *ring, size_t size, zest_event *signal);
 
 static inline void zest_submit_publish(zest_ring *ring) {
     ring->submitted = ring->written;
-    zest_ring_prefetch(ring);
+    zest_ring_prefetch_for_writing(ring);
     zest_engine_notify(ring);
 }
 

@@ -11,6 +11,7 @@ enum {
     /* A device that has to be polled is polled flat out, until a nap adds little to the wait. */
     POLLING_SPIN = 20 * ZEST_MILLISECOND,
     NAP = 100 * ZEST_MICROSECOND,
+    TIGHT_LOOP = 2 * ZEST_MICROSECOND,
     MAX_HOPS = 64,
 };
 
@@ -84,7 +85,15 @@ static bool poll(zest_condition condition) {
     if (is_met(condition)) return true;
     zest_mark source = zest_condition_source(condition);
     zest_ring *ring = zest_mark_ring(source);
-    if (ring && atomic_exchange(&ring->queried, source) == source) zest_engine_hurry(ring);
+    if (!ring) return false;
+    uint64_t now = zest_now(), before = atomic_exchange(&ring->last_query, now);
+    bool again = atomic_exchange(&ring->queried, source) == source;
+    if (again) zest_engine_hurry(ring);
+    /* A loop that does nothing but ask must leave the core to the engine. */
+    if (again && now - before < TIGHT_LOOP)
+        zest_spin(now - ring->first_query);
+    else
+        ring->first_query = now;
     return false;
 }
 

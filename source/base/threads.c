@@ -21,6 +21,10 @@ uint64_t zest_now(void) {
     return read_clock(CLOCK_MONOTONIC_RAW);
 }
 
+uint64_t zest_coarse_now(void) {
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
 void zest_spin(uint64_t spun) {
     if (spun > SELFISH_SPIN) sched_yield();
 #ifdef __x86_64__

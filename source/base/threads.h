@@ -11,6 +11,9 @@ enum { ZEST_CACHE_LINE = 64, ZEST_MICROSECOND = 1000, ZEST_MILLISECOND = 1000 * 
 /* Nanoseconds on CLOCK_MONOTONIC_RAW, the host clock of Level Zero. */
 uint64_t zest_now(void);
 
+/* A much cheaper clock, with its own origin, that moves every 1 to 10 milliseconds. */
+uint64_t zest_coarse_now(void);
+
 /* One turn of a spinning loop that has lasted `spun` nanoseconds. After the first moments it gives
  * the core to any thread that has work. */
 void zest_spin(uint64_t spun);

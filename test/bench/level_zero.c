@@ -40,11 +40,20 @@ static void launch_and_poll(void) {
     while (zeEventQueryStatus(event) == ZE_RESULT_NOT_READY) continue;
 }
 
-static void launch_medium_and_wait(void) {
+static void launch_medium(void) {
     OK(zeKernelSetGroupSize(kernel, 256, 1, 1));
     ze_group_count_t groups = {MEDIUM_ITEMS / 256, 1, 1};
     OK(zeCommandListAppendLaunchKernel(list, kernel, &groups, NULL, 0, NULL));
     expected++;
+}
+
+static void launch_medium_and_wait(void) {
+    launch_medium();
+    finish(list);
+}
+
+static void ten_medium_launches_and_wait(void) {
+    for (int i = 0; i < 10; i++) launch_medium();
     finish(list);
 }
 
@@ -141,6 +150,8 @@ static const row rows[] = {
     {"launch_and_wait", launch_and_wait, 1},
     {"launch_and_poll", launch_and_poll, 1},
     {"launch_medium_and_wait", launch_medium_and_wait, 1},
+    {"ten_medium_launches_and_wait", ten_medium_launches_and_wait, 10},
+    {"launch_medium_stream", launch_medium, 1},
     {"launch_until_seen", launch_until_seen, 1},
     {"two_engines_take_turns", two_engines_take_turns, 2},
     {"record_node", record_graph, NODES},

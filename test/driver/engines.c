@@ -48,6 +48,25 @@ static void engines_make_progress_while_another_is_stuck_in_a_kernel(void **stat
     open_gate(second);
 }
 
+static void a_long_backlog_does_not_starve_another_list_of_its_engine(void **state) {
+    (void)state;
+    if (!is_cpu) skip();
+    uint32_t *slow = new_values(2), *never = new_values(2), *other = new_values(2);
+    ze_command_list_handle_t backlog = immediate_list(COMPUTE, 0);
+    ze_event_handle_t hold = new_event(ORDINARY);
+    ze_kernel_handle_t late = waiting_at(other);
+    OK(launch(backlog, waiting_at(slow), NULL, hold));
+    OK(launch(backlog, waiting_at(never), NULL, NULL));
+    OK(zeEventHostSignal(hold));
+    await_value(slow + 1, 1);
+    open_gate(other);
+    OK(launch(immediate_list(COMPUTE, 0), late, NULL, NULL));
+    usleep(25000);
+    open_gate(slow);
+    await_value(other + 1, 1);
+    open_gate(never);
+}
+
 static void idle_and_blocked_engines_sleep(void **state) {
     (void)state;
     ze_event_handle_t hold = new_event(ORDINARY);
@@ -185,6 +204,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         TEST(work_starts_with_no_further_call_however_long_the_engine_has_idled),
         TEST(engines_make_progress_while_another_is_stuck_in_a_kernel),
+        TEST(a_long_backlog_does_not_starve_another_list_of_its_engine),
         TEST(idle_and_blocked_engines_sleep),
         TEST(a_writer_that_outruns_the_device_uses_flat_memory),
         TEST(a_writer_is_not_held_up_by_a_signal_that_it_has_yet_to_give),

@@ -31,6 +31,16 @@ __attribute__((reqd_work_group_size(4, 2, 1))) kernel void shaped(global uint *v
     values[get_global_id(0) + 4 * get_global_id(1)] = get_local_size(0);
 }
 
+__attribute__((overloadable, convergent)) void __spirv_ControlBarrier(int execution, int memory,
+                                                                      int semantics);
+
+kernel void meet(global uint *values) {
+    enum { DEVICE = 1, ORDERED_GLOBAL_MEMORY = 0x210 };
+    atomic_inc(values);
+    __spirv_ControlBarrier(DEVICE, DEVICE, ORDERED_GLOBAL_MEMORY);
+    values[1 + get_group_id(0)] = values[0];
+}
+
 kernel void halve(global float *value) {
     *value *= 0.5f;
 }

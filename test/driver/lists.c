@@ -214,6 +214,11 @@ static void mutation_refuses_what_goes_wrong_on_intels_driver(void **state) {
     uint64_t id;
     REFUSED(INVALID_ARGUMENT, next_id(regular_list(), 0, &id));
     REFUSED(INVALID_ARGUMENT, next_id(list, FLAG(KERNEL_INSTRUCTION), &id));
+    ze_mutable_command_id_exp_desc_t swap = {ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC, NULL,
+                                             FLAG(KERNEL_INSTRUCTION)};
+    ze_kernel_handle_t choices[] = {kernel, kernel_of(module, "say")};
+    REFUSED(UNSUPPORTED_FEATURE,
+            zeCommandListGetNextCommandIdWithKernelsExp(list, &swap, 2, choices, &id));
     OK(next_id(list, FLAG(KERNEL_ARGUMENTS), &id));
     REFUSED(UNSUPPORTED_FEATURE,
             zeCommandListAppendMemoryCopy(list, values, values + 1, 4, NULL, 0, NULL));

@@ -210,6 +210,22 @@ static void the_cluster_size_stays_in_the_kernel_and_must_divide_the_groups(void
     assert_int_equal(values[7], 4);
 }
 
+static void a_grid_barrier_needs_a_cooperative_launch_within_the_limit(void **state) {
+    (void)state;
+    uint32_t *values = new_values(3), limit;
+    ze_kernel_handle_t kernel = kernel_of(module, "meet");
+    ze_command_list_handle_t list = immediate_list(COMPUTE, 0);
+    SET(kernel, 0, values);
+    OK(zeKernelSuggestMaxCooperativeGroupCount(kernel, &limit));
+    ze_group_count_t two = {2, 1, 1}, too_many = {limit, 2, 1};
+    REFUSED(INVALID_ARGUMENT, launch(list, kernel, NULL, NULL));
+    REFUSED(INVALID_ARGUMENT,
+            zeCommandListAppendLaunchCooperativeKernel(list, kernel, &too_many, NULL, 0, NULL));
+    OK(zeCommandListAppendLaunchCooperativeKernel(list, kernel, &two, NULL, 0, NULL));
+    finish(list);
+    assert_memory_equal(values, ((uint32_t[]){2, 2, 2}), 3 * sizeof *values);
+}
+
 static void printed_text_appears_in_order_by_the_next_wait(void **state) {
     (void)state;
     ze_kernel_handle_t kernel = kernel_of(module, "say");
@@ -316,6 +332,7 @@ int main(void) {
         TEST(the_offset_stays_in_the_kernel_and_no_groups_means_no_work),
         TEST(an_indirect_launch_reads_the_counts_that_earlier_work_wrote),
         TEST(the_cluster_size_stays_in_the_kernel_and_must_divide_the_groups),
+        TEST(a_grid_barrier_needs_a_cooperative_launch_within_the_limit),
         TEST(printed_text_appears_in_order_by_the_next_wait),
         TEST(a_failed_assert_fails_one_wait_and_leaves_the_list_usable),
         TEST(the_waiting_threads_float_mode_does_not_reach_the_kernel),
