@@ -70,6 +70,7 @@ static void spin_until(zest_engine *engine, uint64_t time) {
 
 void zest_engine_hurry(zest_ring *ring) {
     if (ring->executing || ring->issued == ring->submitted) return;
+    if (exiting && ring->asynchronous) zest_execute(ring, &(zest_turn){.limit = UINT64_MAX});
     spin_until(ring->engine, zest_now() + HURRY);
     wake(ring->engine);
 }
@@ -171,7 +172,7 @@ static void *run_engine(void *argument) {
         if (move == GO_ON || !idle_since) idle_since = move == GO_ON ? 0 : now;
         if (move == GO_ON) continue;
         if (now < engine->spin_until) {
-            zest_spin(now - idle_since);
+            zest_spin_for(is_asynchronous(engine), now - idle_since);
             continue;
         }
         engine->asleep = true;

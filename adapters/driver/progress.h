@@ -28,6 +28,12 @@ static inline zest_mark zest_condition_source(zest_condition condition) {
     return condition.flag && mark >= ZEST_UNBOUND ? condition.flag->expected : mark;
 }
 
+/* One turn of a wait that has lasted `spun`. An asynchronous device needs no core of ours, and a
+ * system call would show in its shortest waits, so those do not give the core away. */
+static inline void zest_spin_for(bool asynchronous, uint64_t spun) {
+    zest_spin(asynchronous && spun < 100 * ZEST_MICROSECOND ? 0 : spun);
+}
+
 /* For the executor. */
 static inline void zest_ring_complete(zest_ring *ring, uint64_t ticket) {
     ring->completed = ticket;

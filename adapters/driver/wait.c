@@ -68,10 +68,10 @@ bool zest_wait_for(zest_condition condition, uint64_t timeout) {
         }
         uint64_t waited = zest_now() - start;
         if (waited >= timeout) break;
-        bool spins = waited < (ring && ring->asynchronous ? POLLING_SPIN : SPIN);
+        bool polls = ring && ring->asynchronous, spins = waited < (polls ? POLLING_SPIN : SPIN);
         want(&wanted, spins ? busy : NULL);
         if (spins)
-            zest_spin(waited);
+            zest_spin_for(polls, waited);
         else
             sleep_on(condition, timeout == ZEST_FOREVER ? timeout : timeout - waited);
     }
@@ -91,7 +91,7 @@ static bool poll(zest_condition condition) {
     if (again) zest_engine_hurry(ring);
     /* A loop that does nothing but ask must leave the core to the engine. */
     if (again && now - before < TIGHT_LOOP)
-        zest_spin(now - ring->first_query);
+        zest_spin_for(ring->asynchronous, now - ring->first_query);
     else
         ring->first_query = now;
     return false;
