@@ -14,3 +14,7 @@ zest_device_test(sycl_named_sub_groups.primary_by_default COMMAND ./sycl_named_s
 
 zest_sycl_program(sycl_exit exit.cpp)
 zest_device_test(sycl_exit NO_VALIDATION COMMAND ./sycl_exit)
+
+zest_sycl_program(sycl_interop interop.cpp -isystem ${ZEST_LEVEL_ZERO_INCLUDE} ${ZEST_LEVEL_ZERO_LOADER})
+zest_device_test(sycl_interop COMMAND ./sycl_interop)
+zest_device_test(sycl_interop.no_extensions COMMAND ./sycl_interop ENVIRONMENT ZEST_HIDE_EXTENSIONS=1)

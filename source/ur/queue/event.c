@@ -31,15 +31,31 @@ ur_result_t zest_event_create_standing(zest_context *context, ur_command_t type,
     return create_without_lane(context, NULL, type, out_event);
 }
 
+static ur_result_t make_complete(zest_event *event) {
+    ze_event_pool_desc_t pool = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
+                                 ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
+    ze_event_desc_t description = {ZE_STRUCTURE_TYPE_EVENT_DESC};
+    ZEST_TRY(ZEST_ZE(zeEventPoolCreate, event->context->ze, &pool, 0, NULL, &event->own_pool));
+    ZEST_TRY(ZEST_ZE(zeEventCreate, event->own_pool, &description, &event->ze));
+    event->owns_ze = true;
+    return ZEST_ZE(zeEventHostSignal, event->ze);
+}
+
+/* With no native handle, the SYCL runtime asks for one to stand for a default-constructed event. */
 ur_result_t urEventCreateWithNativeHandle(ur_native_handle_t native, ur_context_handle_t context,
                                           const ur_event_native_properties_t *properties,
                                           ur_event_handle_t *out_event) {
-    if (!native) return zest_fail(UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the event is null");
+    zest_event *event;
     ZEST_TRY(
-        create_without_lane(context, (ze_event_handle_t)native, UR_COMMAND_EVENTS_WAIT, out_event));
-    (*out_event)->owns_ze = properties && properties->isNativeHandleOwned;
-    (*out_event)->gate = zest_new_gate();
-    return UR_RESULT_SUCCESS;
+        create_without_lane(context, (ze_event_handle_t)native, UR_COMMAND_EVENTS_WAIT, &event));
+    event->owns_ze = native && properties && properties->isNativeHandleOwned;
+    event->gate = zest_new_gate();
+    ur_result_t result = native ? UR_RESULT_SUCCESS : make_complete(event);
+    if (result)
+        urEventRelease(event);
+    else
+        *out_event = event;
+    return result;
 }
 
 void zest_event_follow(zest_event *standing, zest_event *latest) {
@@ -87,6 +103,7 @@ __attribute__((noinline)) ur_result_t urEventRelease(ur_event_handle_t event) {
         zest_lock_release(&lane->lock);
     } else {
         if (event->owns_ze) ZEST_ZE_DESTROY(zeEventDestroy, event->ze);
+        if (event->own_pool) ZEST_ZE_DESTROY(zeEventPoolDestroy, event->own_pool);
         free(event);
     }
     return kept_context ? urContextRelease(context) : UR_RESULT_SUCCESS;

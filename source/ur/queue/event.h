@@ -38,6 +38,8 @@ struct ur_event_handle_t_ {
     zest_event *partner;
     uint64_t submitted_on_host;
     _Atomic uint64_t submitted_on_device; /* 0 until it is asked for */
+
+    ze_event_pool_handle_t own_pool; /* of an event that is made complete, or NULL */
 };
 
 /* How work is submitted and waited for. */
