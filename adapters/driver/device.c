@@ -3,6 +3,7 @@
 #include "driver/entries.h"
 #include "driver/imitation.h"
 #include "driver/report.h"
+#include "driver/retire.h"
 
 #include <string.h>
 #include <zest/level_zero.h>
@@ -122,8 +123,10 @@ ze_result_t zest_device_get_memory(zest_device *device, uint32_t *count,
                   .name = "global");
     zest_free_memory_t *available =
         zest_chained(properties->pNext, ZEST_STRUCTURE_TYPE_FREE_MEMORY);
-    if (available && !zest_hides_extensions)
+    if (available && !zest_hides_extensions) {
+        zest_collect_retired();
         available->freeSize = device->backend->free_bytes(device);
+    }
     return ZE_RESULT_SUCCESS;
 }
 

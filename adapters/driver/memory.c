@@ -11,6 +11,8 @@
 #include <stdlib.h>
 
 enum { PAGE_BYTES = 4096 };
+/* How long an allocation waits for the work that holds freed memory. That work may be blocked. */
+#define PATIENCE (UINT64_C(10000) * ZEST_MILLISECOND)
 
 /* Ranges that overlap are equal. */
 static int compare(const void *left, const void *right) {
@@ -105,7 +107,10 @@ static ze_result_t allocate_for_user(zest_context *context, zest_device *device,
     if (size == 0 || (size > limit && !relaxed))
         return zest_fail(ZE_RESULT_ERROR_UNSUPPORTED_SIZE,
                          "an allocation has 1 to %zu bytes, not %zu", limit, size);
-    zest_collect_retired();
+    if (zest_collect_retired() && size > wanted.device->backend->free_bytes(wanted.device)) {
+        zest_wait_for_everything(PATIENCE);
+        zest_collect_retired();
+    }
     return allocate(wanted, alignment, out_memory);
 }
 
@@ -146,10 +151,11 @@ ze_result_t zest_memory_free_with_policy(zest_context *context,
                                   ? NULL
                                   : zest_memory_remove(context->driver, memory);
     if (!record) return refuse_foreign(memory);
-    /* The driver does not know which rings use the memory, so both policies cover them all. */
+    /* The driver does not know which rings use the memory, so it allows for them all. It defers
+     * even with no policy: programs that free too early get away with it on a GPU. */
     if (desc->freePolicy & ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE)
-        zest_wait_for_everything();
-    if (desc->freePolicy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE)
+        zest_wait_for_everything(ZEST_FOREVER);
+    if (desc->freePolicy || !zest_imitates_intel)
         zest_retire(release_record, record);
     else
         release_record(record);

@@ -265,13 +265,9 @@ ze_result_t zest_module_get_binary(zest_module *module, size_t *size, uint8_t *o
         module->binary = NULL;
         result = zest_program_save(module->program, &module->binary, &module->binary_size);
     }
-    if (result == ZE_RESULT_SUCCESS && out_bytes && *size) {
-        if (*size < module->binary_size)
-            result = zest_fail(ZE_RESULT_ERROR_INVALID_SIZE, "the binary has %zu bytes, not %zu",
-                               module->binary_size, *size);
-        else
-            memcpy(out_bytes, module->binary, module->binary_size);
-    }
+    /* Intel's adapters pass a buffer of the right size, but leave `*size` unset. */
+    if (result == ZE_RESULT_SUCCESS && out_bytes)
+        memcpy(out_bytes, module->binary, module->binary_size);
     if (result == ZE_RESULT_SUCCESS) *size = module->binary_size;
     pthread_mutex_unlock(&module->lock);
     return result;

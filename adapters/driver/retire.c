@@ -6,10 +6,11 @@
 
 #include <stdlib.h>
 
-void zest_wait_for_everything(void) {
-    for (uint32_t number = zest_ring_count(); number > 0; number--)
-        zest_wait_for((zest_condition){.mark = zest_ring_end(zest_ring_numbered(number))},
-                      ZEST_FOREVER);
+void zest_wait_for_everything(uint64_t timeout) {
+    for (uint32_t number = zest_ring_count(); number > 0; number--) {
+        zest_condition end = {.mark = zest_ring_end(zest_ring_numbered(number))};
+        if (!zest_wait_for(end, timeout)) return;
+    }
 }
 
 typedef struct retired {
@@ -29,7 +30,7 @@ static bool is_unused(retired *item) {
     return item->marks.count == 0;
 }
 
-void zest_collect_retired(void) {
+bool zest_collect_retired(void) {
     pthread_mutex_lock(&retired_lock);
     while (oldest && is_unused(oldest)) {
         retired *item = oldest;
@@ -39,7 +40,9 @@ void zest_collect_retired(void) {
         free(item->marks.items);
         free(item);
     }
+    bool left = oldest;
     pthread_mutex_unlock(&retired_lock);
+    return left;
 }
 
 static bool note_busy_rings(retired *item) {
@@ -51,19 +54,19 @@ static bool note_busy_rings(retired *item) {
 }
 
 void zest_retire(void (*destroy)(void *), void *object) {
-    retired *item = calloc(1, sizeof *item);
-    if (!item || !note_busy_rings(item)) {
-        if (item) free(item->marks.items);
-        free(item);
-        zest_wait_for_everything();
+    retired noted = {.destroy = destroy, .object = object};
+    bool complete = note_busy_rings(&noted);
+    retired *item = complete && noted.marks.count ? malloc(sizeof *item) : NULL;
+    if (item) {
+        *item = noted;
+        pthread_mutex_lock(&retired_lock);
+        *newest = item;
+        newest = &item->next;
+        pthread_mutex_unlock(&retired_lock);
+    } else {
+        if (!complete || noted.marks.count) zest_wait_for_everything(ZEST_FOREVER);
+        free(noted.marks.items);
         destroy(object);
-        return;
     }
-    item->destroy = destroy;
-    item->object = object;
-    pthread_mutex_lock(&retired_lock);
-    *newest = item;
-    newest = &item->next;
-    pthread_mutex_unlock(&retired_lock);
     zest_collect_retired();
 }

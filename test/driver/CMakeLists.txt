@@ -16,8 +16,9 @@ foreach(name c_library FUTURE_VERSION BAD_SIGNATURE)
   add_dependencies(driver_modules driver_${name})
 endforeach()
 
-# The validation layer would answer some of these misuses itself.
-foreach(name devices engines events lists memory modules)
+# The validation layer would answer some misuses itself, and counts them as leaks.
+zest_device_test(driver_modules COMMAND ./driver_modules ENVIRONMENT ZEST_LOG=quiet)
+foreach(name devices engines events lists memory)
   zest_device_test(driver_${name} NO_VALIDATION COMMAND ./driver_${name} ENVIRONMENT ZEST_LOG=quiet)
 endforeach()
 zest_device_test(driver_exit NO_VALIDATION COMMAND ./driver_engines exit)

@@ -1,6 +1,5 @@
 #include "driver/fixture.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -40,17 +39,10 @@ static void a_host_signal_starts_work_that_has_long_been_blocked(void **state) {
     await_value(gate + 1, 1);
 }
 
-static void *signal_soon(void *event) {
-    usleep(5000);
-    zeEventHostSignal(event);
-    return NULL;
-}
-
 static void another_threads_signal_wakes_a_waiter(void **state) {
     (void)state;
     ze_event_handle_t event = new_event(ORDINARY);
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, signal_soon, event), 0);
+    pthread_t thread = signal_soon(event);
     OK(zeEventHostSynchronize(event, FOREVER));
     pthread_join(thread, NULL);
 }

@@ -200,6 +200,18 @@ void open_gate(uint32_t *gate) {
     __atomic_store_n(gate, 1, __ATOMIC_SEQ_CST);
 }
 
+static void *sleep_and_signal(void *event) {
+    usleep(20000);
+    zeEventHostSignal(event);
+    return NULL;
+}
+
+pthread_t signal_soon(ze_event_handle_t event) {
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, sleep_and_signal, event), 0);
+    return thread;
+}
+
 uint64_t now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC_RAW, &time);

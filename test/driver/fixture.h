@@ -2,6 +2,7 @@
  * the end of the test, when it is destroyed in reverse order. */
 #pragma once
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -77,5 +78,7 @@ void run_list(ze_command_list_handle_t list);
 void open_gate(uint32_t *gate);
 /* Makes no call to the driver. */
 void await_value(const uint32_t *value, uint32_t expected);
+/* From another thread, which the caller joins. */
+pthread_t signal_soon(ze_event_handle_t event);
 uint64_t now(void);
 void assert_last_error_has(const char *text);

@@ -58,7 +58,7 @@ static void impossible_sizes_and_foreign_pointers_are_refused(void **state) {
     REFUSED(INVALID_ARGUMENT, zeMemFree(context, new_values(2) + 1));
 }
 
-static void a_deferred_free_leaves_memory_to_the_work_that_uses_it(void **state) {
+static void a_free_leaves_memory_to_the_work_that_uses_it(void **state) {
     (void)state;
     uint32_t *memory, seen = 0;
     OK(zeMemAllocHost(context, &on_host, 4 << 20, 0, (void **)&memory));
@@ -66,12 +66,26 @@ static void a_deferred_free_leaves_memory_to_the_work_that_uses_it(void **state)
     ze_event_handle_t hold = new_event(ORDINARY);
     ze_command_list_handle_t list = immediate_list(COMPUTE, 0);
     OK(zeCommandListAppendMemoryCopy(list, &seen, memory, sizeof seen, NULL, 1, &hold));
-    ze_memory_free_ext_desc_t desc = {ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC, NULL,
-                                      ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE};
-    OK(zeMemFreeExt(context, &desc, memory));
+    OK(zeMemFree(context, memory));
     OK(zeEventHostSignal(hold));
     finish(list);
     assert_int_equal(seen, 9);
+}
+
+static void an_allocation_waits_for_freed_memory_that_work_still_holds(void **state) {
+    (void)state;
+    if (!is_cpu) skip();
+    ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+    OK(zeDeviceGetProperties(device, &properties));
+    size_t most = properties.maxMemAllocSize / 100 * 51;
+    void *memory;
+    if (zeMemAllocDevice(context, &on_device, most, 0, device, &memory)) skip();
+    ze_event_handle_t hold = new_event(ORDINARY);
+    OK(launch(immediate_list(COMPUTE, 0), adding(memory, 1), NULL, hold));
+    OK(zeMemFree(context, memory));
+    pthread_t thread = signal_soon(hold);
+    new_device_memory(most);
+    pthread_join(thread, NULL);
 }
 
 static void copies_of_ordinary_memory_are_ordered_and_do_not_block(void **state) {
@@ -208,7 +222,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(allocations_are_aligned_and_found_from_any_of_their_bytes),
         TEST(impossible_sizes_and_foreign_pointers_are_refused),
-        TEST(a_deferred_free_leaves_memory_to_the_work_that_uses_it),
+        TEST(a_free_leaves_memory_to_the_work_that_uses_it),
+        TEST(an_allocation_waits_for_freed_memory_that_work_still_holds),
         TEST(copies_of_ordinary_memory_are_ordered_and_do_not_block),
         TEST(fills_and_copies_write_exactly_their_bytes),
         TEST(a_region_copy_moves_a_box_between_different_pitches),

@@ -61,7 +61,7 @@ static void modules_link_statically_and_survive_as_a_native_binary(void **state)
     size_t size = 0;
     OK(zeModuleGetNativeBinary(linked, &size, NULL));
     uint8_t *bytes = (uint8_t *)new_values(size);
-    OK(zeModuleGetNativeBinary(linked, &size, bytes));
+    OK(zeModuleGetNativeBinary(linked, &(size_t){0}, bytes)); /* as Intel's adapters do */
     ze_module_desc_t native = {ZE_STRUCTURE_TYPE_MODULE_DESC, NULL, ZE_MODULE_FORMAT_NATIVE, size,
                                bytes};
     assert_triples(new_module(native));
