@@ -228,9 +228,8 @@ ur_result_t urDeviceSelectBinary(ur_device_handle_t device, const ur_device_bina
     if (find_target(binaries, count, UR_DEVICE_BINARY_TARGET_SPIRV64, out_index))
         return UR_RESULT_SUCCESS;
     /* SYCL asks about images one by one, so this alone is not yet an error. */
-    zest_log(ZEST_LOG_WARNING,
-             "%s cannot run an image for %s: compile with spir64 among -fsycl-targets",
-             device->properties.name, count ? binaries[0].pDeviceTargetSpec : "no target");
+    zest_log_reason(device->properties.name,
+                    "no image suits it: compile with spir64 among -fsycl-targets");
     return UR_RESULT_ERROR_INVALID_BINARY;
 }
 

@@ -23,7 +23,7 @@
     X(Mem, 10)                                                                                     \
     X(PhysicalMem, 4)                                                                              \
     X(Enqueue, 26)                                                                                 \
-    X(EnqueueExp, 8)                                                                               \
+    X(EnqueueExp, 7)                                                                               \
     X(USM, 9)                                                                                      \
     X(USMExp, 12)                                                                                  \
     X(BindlessImagesExp, 23)                                                                       \
@@ -60,13 +60,31 @@ static const struct {
 #undef _UR_API
 };
 
-/* The released loader has one slot that the list omits, just before urEnqueueNativeCommandExp. */
-enum { LOADER_FUNCTIONS = 9, UNLISTED_SLOT = LAST_OF_EnqueueExp - 1 };
-_Static_assert(ZEST_COUNT(functions) == SLOT_COUNT - 1 + LOADER_FUNCTIONS,
+enum { LOADER_FUNCTIONS = 9 };
+_Static_assert(ZEST_COUNT(functions) == SLOT_COUNT + LOADER_FUNCTIONS,
                "these Unified Runtime headers are not those of oneAPI 2025.3");
 
-slot zest_dispatch[SLOT_COUNT];
-static bool loader_matches;
+/* The loader that Intel ships has one slot that its headers leave out, before the last of
+ * EnqueueExp. */
+enum { PRIVATE_SLOT = LAST_OF_EnqueueExp, PRIVATE_FUNCTION = 292 };
+
+slot zest_dispatch[SLOT_COUNT + 1];
+static bool loader_matches, has_private_slot;
+
+static size_t place_of(size_t function) {
+    return function + (has_private_slot && function >= PRIVATE_SLOT);
+}
+
+static ur_result_t refuse_private(void) {
+    return zest_fail(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "Zest has no unpublished functions");
+}
+
+static bool names_private_function(void *loader) {
+    ur_result_t (*print)(int, char *, size_t, size_t *) = dlsym(loader, "urPrintFunction");
+    char name[128] = "";
+    if (print) print(PRIVATE_FUNCTION, name, sizeof name, NULL);
+    return strcmp(name, "UR_FUNCTION_ENQUEUE_KERNEL_LAUNCH_EXP") == 0;
+}
 
 /* The API functions that a library exports, leaving out its printers and table getters. */
 static size_t count_functions(void *library) {
@@ -93,19 +111,20 @@ static bool is_our_release(void *loader) {
 }
 
 static void set_up(void) {
-    for (size_t i = 0; i < SLOT_COUNT - 1; i++)
-        zest_dispatch[i + (i >= UNLISTED_SLOT)] =
-            functions[i].implementation ? functions[i].implementation : functions[i].refusal;
-
     void *loader = dlopen("libur_loader.so.0", RTLD_LAZY | RTLD_NOLOAD);
     loader_matches = !loader || is_our_release(loader);
+    has_private_slot = loader && names_private_function(loader);
     if (loader) dlclose(loader);
+
+    zest_dispatch[PRIVATE_SLOT] = (slot)refuse_private;
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        zest_dispatch[place_of(i)] = functions[i].implementation ?: functions[i].refusal;
     if (!loader_matches)
         zest_logger_refuse("this program's Unified Runtime loader is not that of oneAPI 2025.3, "
                            "the release that Zest was built for: use that runtime");
 }
 
-static ur_result_t get_table(ur_api_version_t version, slot *table, size_t first, size_t count) {
+static ur_result_t get_table(ur_api_version_t version, slot *table, size_t first, size_t last) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!table) return UR_RESULT_ERROR_INVALID_NULL_POINTER;
     pthread_once(&once, set_up);
@@ -114,7 +133,8 @@ static ur_result_t get_table(ur_api_version_t version, slot *table, size_t first
         return zest_fail(UR_RESULT_ERROR_UNSUPPORTED_VERSION,
                          "the loader asks for version %d.%d of Unified Runtime",
                          UR_MAJOR_VERSION(version), UR_MINOR_VERSION(version));
-    memcpy(table, zest_dispatch + first, count * sizeof *table);
+    memcpy(table, zest_dispatch + place_of(first),
+           (place_of(last) - place_of(first) + 1) * sizeof *table);
     return UR_RESULT_SUCCESS;
 }
 
@@ -122,6 +142,6 @@ static ur_result_t get_table(ur_api_version_t version, slot *table, size_t first
     __attribute__((visibility("default"))) ur_result_t urGet##name##ProcAddrTable(                 \
         ur_api_version_t version, slot *table);                                                    \
     ur_result_t urGet##name##ProcAddrTable(ur_api_version_t version, slot *table) {                \
-        return get_table(version, table, FIRST_OF_##name, slots);                                  \
+        return get_table(version, table, FIRST_OF_##name, LAST_OF_##name);                         \
     }
 TABLES(X)

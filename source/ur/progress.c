@@ -53,7 +53,7 @@ static void let_go(void *data) {
 static bool hold_if_busy(zest_lane *lane, shared_cleanup *shared) {
     zest_lock_acquire(&lane->lock);
     bool busy = !zest_lane_is_known_idle(lane);
-    bool held = busy && zest_lane_hold(lane, lane->position, (zest_cleanup){let_go, shared});
+    bool held = busy && zest_lane_hold(lane, (zest_hold){lane->position, {let_go, shared}});
     if (held) shared->holders++;
     zest_lock_release(&lane->lock);
     return held || !busy;

@@ -13,7 +13,7 @@ function(zest_ur_suite name)
 endfunction()
 
 zest_kernel(ur_launches launches.cl)
-foreach(name launches)
+foreach(name devices queues events interop launches graphs random_graphs mapping)
   zest_ur_suite(${name} ur_launches)
 endforeach()
 

@@ -101,7 +101,7 @@ static void wrong_arguments_are_refused_and_change_nothing(UNUSED) {
     FAILS(INVALID_KERNEL_ARGUMENT_INDEX, "it takes 2",
           urKernelSetArgPointer(kernel, 2, NULL, word));
     FAILS(INVALID_KERNEL_ARGUMENT_SIZE, "has 4 bytes, not 8",
-          urKernelSetArgValue(kernel, 1, 8, NULL, &(uint64_t){9}));
+          urKernelSetArgValue(kernel, 1, 8, NULL, &(uint64_t){1UL << 32}));
     FAILS(INVALID_KERNEL_ARGUMENT_SIZE, "must not be local",
           urKernelSetArgLocal(kernel, 0, 64, NULL));
     OK(launch(queue, kernel, 1, SIZES(1), NULL));

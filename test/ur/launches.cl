@@ -12,6 +12,8 @@ kernel void mix_in(global uint *words, uint value) {
     words[get_global_id(0)] = words[get_global_id(0)] * 31 + value;
 }
 
+kernel void publish(volatile global uint *word, uint value) { *word = value; }
+
 /* These two depend on the launch's whole shape too, within 16 x 4 x 4. */
 kernel void stir(global uint *words, uint value) {
     words[place()] = words[place()] * 31 + value + get_local_size(0) + 7 * get_local_size(1);

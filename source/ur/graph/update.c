@@ -126,9 +126,22 @@ static ur_result_t set_arguments(edit *now, const launch_update *update) {
     return UR_RESULT_SUCCESS;
 }
 
-/* The arguments that are set on the new kernel apply. Of the others, those that suit it stay. */
-static ur_result_t take_arguments_locked(edit *now, const zest_kernel *kernel) {
+static bool gives_argument(const launch_update *update, uint32_t index) {
+    for (uint32_t i = 0; i < update->numNewValueArgs; i++)
+        if (update->pNewValueArgList[i].argIndex == index) return true;
+    for (uint32_t i = 0; i < update->numNewPointerArgs; i++)
+        if (update->pNewPointerArgList[i].argIndex == index) return true;
+    for (uint32_t i = 0; i < update->numNewMemObjArgs; i++)
+        if (update->pNewMemObjArgList[i].argIndex == index) return true;
+    return false;
+}
+
+/* An argument that the update leaves out is the one set on the new kernel, or else the node's old
+ * one if that suits it. The others are not looked at, since they may name released buffers. */
+static ur_result_t take_arguments_locked(edit *now, const launch_update *update) {
+    const zest_kernel *kernel = update->hNewKernel;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        if (gives_argument(update, i)) continue;
         zest_argument argument = kernel->arguments[i];
         zest_buffer_use use = kernel->uses[i];
         if (use.buffer) {
@@ -143,7 +156,8 @@ static ur_result_t take_arguments_locked(edit *now, const zest_kernel *kernel) {
 }
 
 /* The driver must be told everything again. */
-static ur_result_t set_kernel(edit *now, zest_kernel *kernel) {
+static ur_result_t set_kernel(edit *now, const launch_update *update) {
+    zest_kernel *kernel = update->hNewKernel;
     zest_site *site = now->site;
     const zest_choice *choice = site->choices;
     while (choice->kernel != kernel)
@@ -160,7 +174,7 @@ static ur_result_t set_kernel(edit *now, zest_kernel *kernel) {
     for (uint32_t i = kernel->parameter_count; i < choice->binding->argument_count; i++)
         ZEST_TRY(set_argument(now, i, hidden[i - kernel->parameter_count], (zest_buffer_use){0}));
     zest_lock_acquire(&kernel->lock);
-    ur_result_t result = take_arguments_locked(now, kernel);
+    ur_result_t result = take_arguments_locked(now, update);
     zest_lock_release(&kernel->lock);
     return result;
 }
@@ -226,7 +240,7 @@ __attribute__((flatten)) static ur_result_t update_node(zest_graph *graph,
     edit now = {graph, update->hCommand, site};
     ZEST_TRY(save(graph, site, offsetof(zest_site, usm_generation), false));
     bool swaps = update->hNewKernel && update->hNewKernel != site->kernel;
-    if (swaps) ZEST_TRY(set_kernel(&now, update->hNewKernel));
+    if (swaps) ZEST_TRY(set_kernel(&now, update));
     if (swaps || update->newWorkDim != site->dimensions || update->pNewGlobalWorkOffset ||
         update->pNewGlobalWorkSize || update->pNewLocalWorkSize)
         ZEST_TRY(set_range(&now, update));

@@ -30,7 +30,7 @@ ur_result_t zest_lane_wait_for(zest_lane *lane, zest_event *event) {
     /* An append reads a counter-based event once, but a batch would append later. */
     if ((event->kind & ZEST_EVENT_COUNTER) && lane->position < lane->direct_until)
         return UR_RESULT_SUCCESS;
-    if (!zest_lane_hold(lane, lane->position + 1, (zest_cleanup){zest_event_drop, event}))
+    if (!zest_lane_hold(lane, (zest_hold){lane->position + 1, {zest_event_drop, event}}))
         return zest_out_of_memory();
     zest_handle_retain(&event->handle);
     return UR_RESULT_SUCCESS;

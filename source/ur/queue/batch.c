@@ -14,6 +14,7 @@ enum {
     FEWEST_FOR_A_LIST = 4,
     FIRST_SIZE = 64,
     LARGEST_SIZE = 512,
+    FEW_RUNNING = 4, /* with more, finished ones are looked for */
     MAX_RUNNING = 32,
     POLL_INTERVAL = 48, /* asking Intel's driver about a busy engine costs a system call */
     PAYLOAD_BYTES = 128 << 10,
@@ -112,24 +113,22 @@ static void count_finished(void *lane) {
     ((zest_lane *)lane)->batches_running--;
 }
 
-static ur_result_t submit_as_list(zest_lane *lane) {
+/* A closed list that the lane holds until it has run, or NULL if none could be made. */
+static zest_list *record(zest_lane *lane) {
     zest_batch *batch = lane->batch;
-    if (!zest_array_reserve(&lane->holds, 2)) return zest_out_of_memory();
     zest_list *list;
-    ZEST_TRY(zest_list_take(lane->context, lane->engine.device, lane->engine.group, false, &list));
-    ur_result_t result = UR_RESULT_SUCCESS;
-    for (const entry *next = batch->entries; !result && next < batch->entries + batch->count;
-         next++)
-        result = zest_command_append(&next->command, list->device, list->ze,
-                                     &(zest_sync){next->event ? next->event->ze : NULL});
-    if (!result) result = ZEST_ZE(zeCommandListClose, list->ze);
-    lane->batches_running++;
-    zest_lane_hold(lane, lane->position, (zest_cleanup){zest_list_return, list});
-    zest_lane_hold(lane, lane->position, (zest_cleanup){count_finished, lane});
-    if (lane->batches_running >= FEWEST_FOR_A_LIST) lane->is_cluttered = true;
-    return result
-               ?: zest_lane_append(lane, &(zest_command){ZEST_COMMAND_LIST, .list = list->ze},
-                                   NULL);
+    if (!zest_array_reserve(&lane->holds, 2) ||
+        zest_list_take(lane->context, lane->engine.device, lane->engine.group, false, &list))
+        return NULL;
+    zest_lane_hold(lane, (zest_hold){lane->position, {count_finished, lane}});
+    zest_lane_hold(lane, (zest_hold){lane->position, {zest_list_return, list}, true});
+    if (++lane->batches_running >= FEW_RUNNING) lane->is_cluttered = true;
+
+    for (const entry *next = batch->entries; next < batch->entries + batch->count; next++)
+        if (zest_command_append(&next->command, list->device, list->ze,
+                                &(zest_sync){next->event ? next->event->ze : NULL}))
+            return NULL;
+    return ZEST_ZE(zeCommandListClose, list->ze) ? NULL : list;
 }
 
 __attribute__((noinline)) void zest_batch_submit(zest_lane *lane) {
@@ -141,11 +140,12 @@ __attribute__((noinline)) void zest_batch_submit(zest_lane *lane) {
         next->event = NULL;
     }
 
-    bool is_submitted = batch->count >= FEWEST_FOR_A_LIST && !submit_as_list(lane);
-    ur_result_t failure = UR_RESULT_SUCCESS;
+    const zest_list *list = batch->count >= FEWEST_FOR_A_LIST ? record(lane) : NULL;
+    ur_result_t failure =
+        list ? zest_lane_append(lane, &(zest_command){ZEST_COMMAND_LIST, .list = list->ze}, NULL)
+             : UR_RESULT_SUCCESS;
     for (entry *next = batch->entries; next < end; next++) {
-        if (!is_submitted && !failure)
-            failure = zest_lane_append(lane, &next->command, next->event);
+        if (!list && !failure) failure = zest_lane_append(lane, &next->command, next->event);
         if (!next->event) continue;
         next->event->needs_reset = !failure;
         if (failure) next->event->failure = failure;

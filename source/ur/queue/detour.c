@@ -80,18 +80,18 @@ static ur_result_t start(zest_lane *lane, detour *trip, const zest_command *comm
 static ur_result_t take_detour(zest_lane *lane, const zest_command *command,
                                const zest_sync *sync) {
     /* A batch has its positions already, and other work is about to get one. */
-    uint64_t position = lane->position + !lane->first_pending;
+    bool is_batch = lane->first_pending;
     detour *trip = calloc(1, sizeof *trip);
-    if (!trip || !zest_lane_hold(lane, position, (zest_cleanup){end_detour, trip})) {
+    if (!trip || !zest_lane_hold(
+                     lane, (zest_hold){lane->position + !is_batch, {end_detour, trip}, is_batch})) {
         free(trip);
         return zest_out_of_memory();
     }
     ZEST_TRY(start(lane, trip, command, sync));
     ur_result_t result =
         ZEST_ZE(zeCommandListAppendBarrier, lane->list, sync->signal, 1, &trip->returning->ze);
-    if (!result) return result;
-    zeFenceHostSynchronize(trip->fence, ZEST_FOREVER); /* the only way left to keep the order */
-    return sync->signal ? result : UR_RESULT_SUCCESS;
+    if (result) zeFenceHostSynchronize(trip->fence, ZEST_FOREVER); /* the lane will not wait */
+    return result;
 }
 
 __attribute__((noinline)) ur_result_t zest_detour_append(zest_lane *lane,

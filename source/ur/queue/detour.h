@@ -10,5 +10,4 @@ static inline bool zest_detour_is_needed(const zest_lane *lane, const zest_comma
             (!platform->has.append_lists || platform->traced));
 }
 
-/* If this fails without an event to signal, the command has not run and will not. */
 ur_result_t zest_detour_append(zest_lane *lane, const zest_command *command, const zest_sync *sync);

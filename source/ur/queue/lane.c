@@ -62,15 +62,26 @@ static ur_result_t create(zest_context *context, const zest_engine *engine, ur_q
 
 ur_result_t zest_lane_attach(zest_context *context, const zest_engine *engine,
                              ur_queue_handle_t owner, zest_lane **out_lane) {
+    uint32_t alike = 0;
     for (zest_lane *lane = context->lanes; lane; lane = lane->next) {
+        if (!zest_engines_match(&lane->engine, engine)) continue;
+        alike++;
         ur_queue_handle_t nobody = NULL;
-        if (!lane->owner && zest_engines_match(&lane->engine, engine) &&
+        if (!lane->owner &&
+            (engine->index == ZEST_ANY_INDEX || engine->index == lane->engine.index) &&
             atomic_compare_exchange_strong(&lane->owner, &nobody, owner)) {
             *out_lane = lane;
             return UR_RESULT_SUCCESS;
         }
     }
-    return create(context, engine, owner, out_lane);
+    zest_engine chosen = *engine;
+    if (chosen.index == ZEST_ANY_INDEX)
+        chosen.index = alike % engine->device->groups[engine->group].numQueues;
+    return create(context, &chosen, owner, out_lane);
+}
+
+static bool is_due(const zest_lane *lane, const zest_hold *hold, uint64_t completed) {
+    return hold->position + hold->outlasts <= completed || hold->position <= lane->synchronized;
 }
 
 __attribute__((noinline)) static void collect_until(zest_lane *lane, uint64_t position) {
@@ -80,7 +91,7 @@ __attribute__((noinline)) static void collect_until(zest_lane *lane, uint64_t po
         zest_lock_acquire(&lane->lock);
         zest_hold *holds = lane->holds.items;
         while (count < ZEST_COUNT(due) && lane->first_hold < lane->holds.count &&
-               holds[lane->first_hold].position <= position)
+               is_due(lane, &holds[lane->first_hold], position))
             due[count++] = holds[lane->first_hold++].cleanup;
         size_t left = lane->holds.count - lane->first_hold;
         if (lane->first_hold >= left) {
@@ -108,8 +119,8 @@ void zest_lane_tidy(zest_lane *lane) {
     zest_lane_collect(lane);
 }
 
-bool zest_lane_hold(zest_lane *lane, uint64_t position, zest_cleanup cleanup) {
-    if (!zest_array_push(&lane->holds, (zest_hold){position, cleanup})) return false;
+bool zest_lane_hold(zest_lane *lane, zest_hold hold) {
+    if (!zest_array_push(&lane->holds, hold)) return false;
     atomic_store_explicit(&lane->has_holds, true, memory_order_relaxed);
     if (lane->holds.count - lane->first_hold >= lane->hold_limit)
         atomic_store_explicit(&lane->is_cluttered, true, memory_order_relaxed);

@@ -17,6 +17,8 @@ typedef enum zest_origin {
     ZEST_IMPORTED_QUEUE, /* our list, whose work goes through the program's command queue */
 } zest_origin;
 
+#define ZEST_ANY_INDEX UINT32_MAX
+
 typedef struct zest_engine {
     zest_device *device;
     uint32_t group, index;
@@ -39,6 +41,7 @@ typedef struct zest_event_pool {
 typedef struct zest_hold {
     uint64_t position;
     zest_cleanup cleanup;
+    bool outlasts; /* it is in use for a moment after the event at that position is signalled */
 } zest_hold;
 
 struct zest_lane {
@@ -98,7 +101,7 @@ static inline bool zest_event_is_pending(const zest_event *event) {
 }
 
 static inline bool zest_engines_match(const zest_engine *a, const zest_engine *b) {
-    return a->device == b->device && a->group == b->group && a->index == b->index &&
+    return a->device == b->device && a->group == b->group && (!a->pinned || a->index == b->index) &&
            a->priority == b->priority && a->origin == b->origin && a->pinned == b->pinned;
 }
 
@@ -108,7 +111,8 @@ static inline uint64_t zest_lane_gate(const zest_lane *lane) {
 
 /* Call these with no lane locked. */
 
-/* An imported list or queue is the caller's to put in the lane and to take out again. */
+/* An imported list or queue is the caller's to put in the lane and to take out again.
+ * With ZEST_ANY_INDEX, new lanes take the group's engines in turn. */
 ur_result_t zest_lane_attach(zest_context *context, const zest_engine *engine,
                              ur_queue_handle_t owner, zest_lane **out_lane);
 /* Waits for its work, whatever fails. Then it can be detached. */
@@ -139,8 +143,8 @@ void zest_lane_tidy(zest_lane *lane);
 
 bool zest_lane_poll_locked(zest_lane *lane);
 
-/* `cleanup` runs after that position. False if memory ran out. */
-bool zest_lane_hold(zest_lane *lane, uint64_t position, zest_cleanup cleanup);
+/* The cleanup runs after that position. False if memory ran out. */
+bool zest_lane_hold(zest_lane *lane, zest_hold hold);
 
 /* Makes the next work wait for an event of another lane, or an imported one. */
 ur_result_t zest_lane_wait_for(zest_lane *lane, zest_event *event);

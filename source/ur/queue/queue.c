@@ -41,7 +41,7 @@ static ur_result_t pin(zest_engine *engine, uint32_t group, uint32_t index) {
 
 static ur_result_t choose_engine(zest_device *device, ur_queue_flags_t flags, const void *chain,
                                  zest_engine *out_engine) {
-    *out_engine = (zest_engine){device, (uint32_t)device->compute_group};
+    *out_engine = (zest_engine){device, (uint32_t)device->compute_group, ZEST_ANY_INDEX};
     if (flags & UR_QUEUE_FLAG_PRIORITY_LOW)
         out_engine->priority = ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW;
     if (flags & UR_QUEUE_FLAG_PRIORITY_HIGH)
@@ -77,10 +77,13 @@ __attribute__((noinline)) ur_result_t zest_queue_add_lane(zest_queue *queue, uin
                                                           zest_lane **out_lane) {
     zest_engine engine = queue->engine;
     engine.group = group;
+    zest_lane *last = NULL;
+    for (zest_lane *lane = queue->lanes; lane; last = lane, lane = lane->sibling)
+        if (!engine.pinned &&
+            lane->engine.group == group) /* work overlaps best on another engine */
+            engine.index = (lane->engine.index + 1) % engine.device->groups[group].numQueues;
     ZEST_TRY(zest_lane_attach(queue->context, &engine, queue, out_lane));
     configure(*out_lane, queue->batching, queue->shares_lanes);
-    zest_lane *last = queue->lanes;
-    while (last && last->sibling) last = last->sibling;
     if (last) last->sibling = *out_lane;
     return UR_RESULT_SUCCESS;
 }
