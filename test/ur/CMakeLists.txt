@@ -18,3 +18,26 @@ foreach(name devices queues events interop launches graphs random_graphs mapping
 endforeach()
 
 add_subdirectory(memory)
+
+zest_c_program(ur_process SOURCES process.c LIBRARIES ur_fixture KERNELS ur_launches)
+if(ZEST_SANITIZE)
+  set(launches 20000) # sanitizers keep freed memory for a while
+else()
+  set(launches 10000000)
+endif()
+foreach(hidden 0 1)
+  foreach(action exit release-at-exit "endure;${launches}")
+    list(GET action 0 name)
+    zest_device_test(ur_${name}_hide_${hidden} NO_VALIDATION COMMAND ./ur_process ${action}
+                     ENVIRONMENT ZEST_HIDE_EXTENSIONS=${hidden})
+  endforeach()
+endforeach()
+
+add_library(ur_later_loader SHARED later_loader.c)
+target_link_libraries(ur_later_loader PRIVATE ur_headers)
+set_target_properties(ur_later_loader PROPERTIES OUTPUT_NAME ur_loader SOVERSION 0
+                      LIBRARY_OUTPUT_DIRECTORY ${ZEST_TEST_DIR}/later_release)
+zest_c_program(ur_load_plugin SOURCES load_plugin.c LIBRARIES ur_headers ${CMAKE_DL_LIBS})
+add_dependencies(ur_load_plugin ur_later_loader)
+zest_test(ur_start_up COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/start-up $<TARGET_FILE:zest>
+          $<TARGET_FILE:ur_adapter_zest> $<TARGET_FILE:ur_later_loader>)
