@@ -36,3 +36,10 @@ zest_device_test(example_c_kernels DEVICES cpu
                  COMMAND ./example_c_kernel_harness kernels/libexample_c_kernels.so)
 zest_sycl_program(markov ${examples}/markov.cpp)
 zest_device_test(example_markov COMMAND ./markov 3 4)
+
+zest_kernel(example_scale ${examples}/scale.cl)
+foreach(name queue_index work_group_size graph_update)
+  zest_c_program(example_${name}_c SOURCES ${examples}/${name}.c KERNELS example_scale
+                 LIBRARIES ur_headers ${ZEST_UR_LOADER})
+  zest_device_test(example_${name}_c COMMAND ./example_${name}_c)
+endforeach()

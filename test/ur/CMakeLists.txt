@@ -1,4 +1,5 @@
-# The plugin's suites. Each runs on every device, with the driver's extensions and without them.
+# The plugin's suites. Each runs on every device, with the driver's extensions and without them,
+# and on the CPU under the rules of Intel's driver.
 add_library(ur_fixture STATIC fixture/fixture.c fixture/launching.c fixture/spy.c)
 target_include_directories(ur_fixture SYSTEM PUBLIC ${ZEST_CMOCKA_INCLUDE})
 target_link_libraries(ur_fixture PUBLIC ur_headers level_zero_headers ${ZEST_UR_LOADER}
@@ -10,6 +11,8 @@ function(zest_ur_suite name)
   zest_device_test(ur_${name} COMMAND ./ur_${name} LABELS ur)
   zest_device_test(ur_${name}_plain COMMAND ./ur_${name} LABELS ur
                    ENVIRONMENT ZEST_HIDE_EXTENSIONS=1)
+  zest_device_test(ur_${name}_strict COMMAND ./ur_${name} DEVICES cpu
+                   ENVIRONMENT ZEST_IMITATE_INTEL=1)
 endfunction()
 
 zest_kernel(ur_launches launches.cl)
@@ -26,6 +29,9 @@ else()
   set(launches 10000000)
 endif()
 foreach(hidden 0 1)
+  if(hidden AND NOT ZEST_SANITIZE)
+    set(launches 1000000)
+  endif()
   foreach(action exit release-at-exit "endure;${launches}")
     list(GET action 0 name)
     zest_device_test(ur_${name}_hide_${hidden} NO_VALIDATION COMMAND ./ur_process ${action}

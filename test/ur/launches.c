@@ -168,14 +168,19 @@ static void a_bad_cluster_is_refused_with_the_reason(UNUSED) {
     expect_words(queue, out, 4, SIZES(8, 1, 1, 48));
 }
 
-static bool cooperates(void) {
-    return device_number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES) &
-           UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE;
+/* How many work-groups of 16 can run together. */
+static uint32_t cooperative_limit(ur_kernel_handle_t kernel) {
+    uint32_t limit = 0;
+    if (device_number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES) &
+        UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE)
+        OK(urKernelSuggestMaxCooperativeGroupCount(kernel, the.device, 1, SIZES(16), 0, &limit));
+    return limit;
 }
 
 static void the_cluster_barrier_orders_a_cluster(UNUSED) {
     NEEDS(device_number(ZEST_DEVICE_INFO_MAX_CLUSTER_SIZE) ||
-          (!driver_has_extension(ZEST_EXTENSION_NAME) && cooperates()));
+          (!driver_has_extension(ZEST_EXTENSION_NAME) &&
+           cooperative_limit(make_kernel("pass_in_cluster")) >= 4));
     ur_queue_handle_t queue = make_queue(IN_ORDER);
     uint32_t *words = make_words(8);
     OK(launch_clusters(queue, reporter("pass_in_cluster", words), 1, SIZES(64), SIZES(16),
@@ -184,11 +189,11 @@ static void the_cluster_barrier_orders_a_cluster(UNUSED) {
 }
 
 static void a_kernel_with_the_grid_barrier_is_cooperative_even_in_a_graph(UNUSED) {
-    NEEDS(cooperates());
     ur_queue_handle_t queue = make_queue(IN_ORDER);
-    uint32_t *words = make_words(12), limit;
+    uint32_t *words = make_words(12);
     ur_kernel_handle_t kernel = reporter("pass_in_grid", words);
-    OK(urKernelSuggestMaxCooperativeGroupCount(kernel, the.device, 1, SIZES(16), 0, &limit));
+    uint32_t limit = cooperative_limit(kernel);
+    NEEDS(limit >= 3);
     FAILS(ADAPTER_SPECIFIC, "can run together",
           launch(queue, kernel, 1, SIZES(16 * (limit + 1UL)), SIZES(16)));
     ur_kernel_launch_property_t property = {UR_KERNEL_LAUNCH_PROPERTY_ID_COOPERATIVE,

@@ -39,9 +39,9 @@ static long peak_kilobytes(void) {
     return usage.ru_maxrss;
 }
 
-/* After the first quarter, a leak of 4 bytes a launch would show in ten million. */
+/* After the first quarter, a leak of two bytes a launch would show in ten million. */
 static void launch_without_finishing(long count, ur_queue_flags_t flags, bool has_events) {
-    enum { LEAD = 1 << 12, ALLOWED_KILOBYTES = 24 << 10 };
+    enum { LEAD = 1 << 12, ALLOWED_KILOBYTES = 12 << 10 };
     ur_queue_handle_t queue = make_queue(flags);
     ur_kernel_handle_t kernel = make_kernel("publish");
     uint32_t *word = make_words(1);

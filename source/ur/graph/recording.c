@@ -37,6 +37,8 @@ static uint64_t take_id(const zest_graph *graph, const zest_site *site, const ze
     if (!(description.flags & MUTATES(KERNEL_INSTRUCTION)))
         return zeCommandListGetNextCommandIdExp(list->ze, &description, &id) ? 0 : id;
 
+    /* Intel's driver reserves room now, by the group sizes that the kernels have. */
+    if (zest_launch_bind(&site->launch)) return 0;
     ze_kernel_handle_t *kernels = calloc(site->choice_count, sizeof *kernels);
     for (uint32_t i = 0; kernels && i < site->choice_count; i++)
         kernels[i] = site->choices[i].binding->ze;
@@ -97,7 +99,7 @@ typedef union patch {
 /* Chains patches, and sends them whenever it is full. */
 typedef struct patcher {
     ze_command_list_handle_t list;
-    ur_result_t result;
+    ze_result_t result;
     size_t count;
     patch patches[PATCHES_PER_CALL];
 } patcher;
@@ -107,7 +109,7 @@ static void send(patcher *out) {
         out->patches[out->count - 1].base.pNext = NULL;
         ze_mutable_commands_exp_desc_t all = {ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC,
                                               out->patches};
-        out->result = ZEST_ZE(zeCommandListUpdateMutableCommandsExp, out->list, &all);
+        out->result = zeCommandListUpdateMutableCommandsExp(out->list, &all);
     }
     out->count = 0;
 }
@@ -127,8 +129,8 @@ static patch *next_patch(patcher *out) {
 static void patch_site(patcher *out, const zest_launch *launch, uint64_t id, uint64_t changes) {
     const zest_shape *shape = &launch->shape;
     if ((changes & ZEST_CHANGED_KERNEL) && !out->result)
-        out->result = ZEST_ZE(zeCommandListUpdateMutableCommandKernelsExp, out->list, 1, &id,
-                              &launch->binding->ze);
+        out->result =
+            zeCommandListUpdateMutableCommandKernelsExp(out->list, 1, &id, &launch->binding->ze);
     for (uint32_t i = 0; i < launch->binding->argument_count; i++) {
         const zest_argument *argument = &launch->arguments[i];
         if ((changes & zest_argument_change(i)) && argument->kind != ZEST_ARGUMENT_UNSET)
@@ -143,12 +145,12 @@ static void patch_site(patcher *out, const zest_launch *launch, uint64_t id, uin
         ADD_PATCH(out, offset, GLOBAL_OFFSET, id, AXES(shape->offset));
 }
 
-/* If the driver refuses, the recording is stale. */
+/* If the driver refuses, as Intel's does for an unused argument, the recording is stale. */
 static void receive_changes(zest_graph *graph, zest_recording *recording) {
     size_t which = (size_t)(recording - graph->recordings);
     patcher out;
     out.list = recording->list->ze;
-    out.result = UR_RESULT_SUCCESS;
+    out.result = ZE_RESULT_SUCCESS;
     out.count = 0;
     zest_array_each (each, &recording->changed) {
         zest_site *site = *each;
@@ -158,7 +160,7 @@ static void receive_changes(zest_graph *graph, zest_recording *recording) {
     send(&out);
     recording->changed.count = 0;
     recording->is_open = true;
-    recording->is_stale = out.result != UR_RESULT_SUCCESS;
+    recording->is_stale = out.result != ZE_RESULT_SUCCESS;
 }
 
 static bool is_idle(const zest_recording *recording) {

@@ -188,6 +188,13 @@ static inline ur_result_t bind(zest_binding *binding, const zest_launch *launch)
     return bind_shape(binding, shape);
 }
 
+ur_result_t zest_launch_bind(const zest_launch *launch) {
+    zest_lock_acquire(&launch->binding->lock);
+    ur_result_t result = bind(launch->binding, launch);
+    zest_lock_release(&launch->binding->lock);
+    return result;
+}
+
 __attribute__((noinline)) ur_result_t zest_launch_cooperative_limit(const zest_launch *launch,
                                                                     uint32_t *out_limit) {
     zest_binding *binding = launch->binding;

@@ -67,6 +67,9 @@ void zest_binding_destroy(zest_binding *binding);
 ur_result_t zest_binding_suggest(zest_binding *binding, const size_t global[3],
                                  uint32_t out_size[3]);
 
+/* Gives the handle the launch's state, as an append does. */
+ur_result_t zest_launch_bind(const zest_launch *launch);
+
 /* How many of the launch's work-groups can run together. */
 ur_result_t zest_launch_cooperative_limit(const zest_launch *launch, uint32_t *out_limit);
 
