@@ -25,6 +25,7 @@ const zest_backend zest_cuda_backend = {
 
     .code_create = zest_cuda_code_create,
     .code_destroy = zest_cuda_code_destroy,
+    .prepare = zest_cuda_prepare,
     .suggest_group_size = zest_cuda_suggest_group_size,
     .cooperative_limit = zest_cuda_cooperative_limit,
 

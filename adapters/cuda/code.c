@@ -105,6 +105,12 @@ ze_result_t zest_cuda_code_select(const zest_launch *launch,
                           out_function);
 }
 
+void zest_cuda_prepare(zest_device *device, const zest_launch *launch) {
+    ZEST_GPU_ENTER(zest_gpu_of(device));
+    const zest_cuda_function *function;
+    (void)zest_cuda_code_select(launch, &function);
+}
+
 void zest_cuda_code_parameters(const zest_launch *launch, zest_cuda_parameters *out_parameters) {
     const gpu_code *code = (const gpu_code *)launch->code;
     memset(out_parameters, 0, zest_cuda_parameter_bytes(code->request.info));

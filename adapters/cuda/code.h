@@ -23,6 +23,7 @@ void zest_cuda_code_parameters(const zest_launch *launch, zest_cuda_parameters *
 ze_result_t zest_cuda_code_create(zest_device *device, const zest_code_request *request,
                                   zest_code **out_code);
 void zest_cuda_code_destroy(zest_device *device, zest_code *code);
+void zest_cuda_prepare(zest_device *device, const zest_launch *launch);
 void zest_cuda_suggest_group_size(zest_device *device, const zest_code *code,
                                   const uint32_t global_size[3], uint32_t out_size[3]);
 uint32_t zest_cuda_cooperative_limit(zest_device *device, const zest_code *code,

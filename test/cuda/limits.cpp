@@ -3,6 +3,7 @@
 
 #include <zest/sycl.hpp>
 
+#include <thread>
 #include <vector>
 
 using namespace sycl;
@@ -193,8 +194,10 @@ static void an_event_completes_while_a_later_kernel_of_its_backlog_spins(queue &
 
 static void freeing_does_not_wait_for_unrelated_work(queue &q) {
     void *device = malloc_device(300 << 20, q), *host = malloc_host(32 << 20, q);
-    gate door{q};
-    event spinning = q.single_task([word = door.word] { gate::pass(word); });
+    queue other{context{q.get_device()}, q.get_device()};
+    gate door{other};
+    event spinning = other.single_task([word = door.word] { gate::pass(word); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
     free(device, q);
     free(host, q);
     EXPECT(spinning.get_info<info::event::command_execution_status>() !=
