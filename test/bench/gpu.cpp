@@ -9,6 +9,13 @@
 using namespace sycl;
 namespace experimental = sycl::ext::oneapi::experimental;
 
+struct adder {
+    unsigned *sums, amount;
+    void operator()(nd_item<1> item) const {
+        sums[item.get_global_id(0)] += amount;
+    }
+};
+
 struct sycl_device {
     queue q{property::queue::in_order{}};
 
@@ -182,27 +189,35 @@ struct sycl_device {
     const nd_range<1> small{small_items, group_size};
 
     void add(unsigned *sums, unsigned amount) {
-        q.parallel_for(small, [=](nd_item<1> item) { sums[item.get_global_id(0)] += amount; });
+        q.parallel_for(small, adder{sums, amount});
     }
 
     using executable = experimental::command_graph<experimental::graph_state::executable>;
+    experimental::command_graph<> graph{q};
+    experimental::dynamic_parameter<adder> parameter{graph, adder{}};
+    std::vector<experimental::node> nodes;
     std::optional<executable> fixed, updatable;
-    std::vector<experimental::command_graph<>> versions; // they add 1 and 2
+    unsigned *graph_sums;
 
     void record(unsigned *sums) {
-        for (unsigned amount : {1, 2}) {
-            versions.emplace_back(q).begin_recording(q);
-            for (int i = 0; i < graph_nodes; i++) add(sums, amount);
-            versions.back().end_recording();
+        graph_sums = sums;
+        for (int i = 0; i < graph_nodes; i++) {
+            nodes.push_back(graph.add([&](handler &h) {
+                h.set_arg(0, parameter);
+                h.parallel_for(small, adder{sums, 1});
+            }));
+            if (i) graph.make_edge(nodes[i - 1], nodes[i]);
         }
-        fixed = versions[0].finalize();
-        updatable = versions[0].finalize(experimental::property::graph::updatable{});
+        parameter.update(adder{sums, 1});
+        fixed = graph.finalize();
+        updatable = graph.finalize(experimental::property::graph::updatable{});
     }
     void replay() {
         q.ext_oneapi_graph(*fixed);
     }
     void update_and_replay(unsigned amount) {
-        updatable->update(versions[amount - 1]);
+        parameter.update(adder{graph_sums, amount});
+        updatable->update(nodes);
         q.ext_oneapi_graph(*updatable);
     }
 };

@@ -219,7 +219,7 @@ template <class Device> class gpu_benchmark {
         device.record(counts);
         launch_row("graph_replay", 100, graph_nodes, [&](int) { return device.replay(), 1; });
         launch_row("graph_update", 100, graph_nodes,
-                   [&](int i) { return device.update_and_replay(i % 2 + 1), i % 2 + 1; });
+                   [&](int i) { return device.update_and_replay(i), i; });
     }
 
     Device device;
