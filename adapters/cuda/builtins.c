@@ -41,7 +41,8 @@ ze_result_t zest_cuda_fill(zest_cuda_sink *sink, const zest_fill *fill) {
     size_t groups = fill->size / FILL_BYTES_PER_GROUP + 1;
     zest_cuda_kernel_call call = {{sink->gpu->fill, groups < FILL_GROUPS ? groups : FILL_GROUPS, 1,
                                    1, FILL_GROUP_SIZE, 1, 1,
-                                   .kernelParams = (void *[]){&start, &end, table}}};
+                                   .kernelParams = (void *[]){&start, &end, table}},
+                                  ZEST_CUDA_FILL_SERIAL};
     return zest_cuda_sink_kernel(sink, &call);
 }
 
@@ -49,7 +50,8 @@ ze_result_t zest_cuda_stamp(zest_cuda_sink *sink, void *to) {
     ze_result_t result = load_once(sink->gpu);
     if (result != ZE_RESULT_SUCCESS) return result;
     zest_cuda_kernel_call call = {
-        {sink->gpu->stamp, 1, 1, 1, 1, 1, 1, .kernelParams = (void *[]){&to}}};
+        {sink->gpu->stamp, 1, 1, 1, 1, 1, 1, .kernelParams = (void *[]){&to}},
+        ZEST_CUDA_STAMP_SERIAL};
     return zest_cuda_sink_kernel(sink, &call);
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/code.h"
 
 #include "base/log.h"
+#include "cuda/express.h"
 #include "cuda/litter.h"
 #include "cuda/module.h"
 
@@ -42,8 +43,8 @@ static CUresult find_entry(const zest_gpu *gpu, CUmodule module, const char *nam
 
 static ze_result_t load(zest_gpu *gpu, const zest_cuda_request *request,
                         zest_cuda_function *out_function) {
-    static _Atomic uint64_t serials;
-    zest_cuda_function function = {++serials};
+    static _Atomic uint64_t next_serial = ZEST_CUDA_FIRST_KERNEL_SERIAL;
+    zest_cuda_function function = {next_serial++};
     zest_cuda_entries entries;
     ze_result_t result = zest_cuda_module_load(request, &entries, &function.module);
     if (result != ZE_RESULT_SUCCESS) return result;

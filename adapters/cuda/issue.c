@@ -45,7 +45,7 @@ static ze_result_t issue_launch(zest_cuda_sink *sink, const zest_launch *launch,
     bool clusters =
         has_clusters(launch) || (info->uses_clusters && sink->gpu->device.facts.max_cluster_size);
     zest_cuda_kernel_call call = {
-        zest_cuda_shape(launch, function->direct, (void *[]){&parameters}),
+        zest_cuda_shape(launch, function->direct, (void *[]){&parameters}), function->serial,
         .cluster_size = clusters ? launch->cluster_size : NULL,
         .cooperative = launch->cooperative || info->uses_grid_barrier, .chainable = true};
     CUDA_KERNEL_NODE_PARAMS *slice = &call.launch;

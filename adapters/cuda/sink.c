@@ -42,6 +42,13 @@ ze_result_t zest_cuda_sink_kernel(zest_cuda_sink *sink, const zest_cuda_kernel_c
     if (sink->graph)
         return zest_cuda_check(add_kernel_node(sink, launch, attributes, count, overlap),
                                "record a kernel");
+    zest_cuda_express *express = sink->express;
+    sink->express = NULL;
+    if (express && !count &&
+        zest_cuda_express_launch(express, sink->stream, call->serial, launch)) {
+        sink->after_chainable = false;
+        return ZE_RESULT_SUCCESS;
+    }
     if (overlap)
         attributes[count++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

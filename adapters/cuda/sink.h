@@ -2,6 +2,7 @@
  * A sink belongs to one thread, which has entered the GPU. */
 #pragma once
 
+#include "cuda/express.h"
 #include "cuda/gpu.h"
 
 typedef struct zest_cuda_sink {
@@ -10,10 +11,12 @@ typedef struct zest_cuda_sink {
     CUgraph graph;    /* NULL for a stream */
     CUgraphNode last; /* the graph's newest node */
     bool after_chainable;
+    zest_cuda_express *express; /* set while the stream is known to be idle */
 } zest_cuda_sink;
 
 typedef struct zest_cuda_kernel_call {
     CUDA_KERNEL_NODE_PARAMS launch;
+    uint64_t serial;              /* of the function; see express.h */
     const uint32_t *cluster_size; /* NULL without clusters */
     bool cooperative;
     /* It waits for the kernel before it by itself, so their start and end may overlap. */

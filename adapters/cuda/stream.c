@@ -23,6 +23,7 @@ struct zest_stream {
     zest_cuda_batcher *batcher;
     CUdeviceptr progress;
     uint64_t issued;
+    zest_cuda_express express;
 
     _Alignas(ZEST_CACHE_LINE) pinned_tickets *tickets;
     _Atomic uint64_t left_to_kernel; /* the last observed ticket that was not written */
@@ -114,12 +115,14 @@ static ze_result_t announce(zest_stream *stream, zest_run issued, const zest_com
 
 ze_result_t zest_cuda_stream_run(zest_stream *stream, zest_run run) {
     ZEST_GPU_ENTER(stream->sink.gpu);
+    stream->sink.express = stream->tickets->written == stream->issued ? &stream->express : NULL;
     ze_result_t result = ZE_RESULT_SUCCESS;
     for (zest_run rest = run; rest.first != run.end && result == ZE_RESULT_SUCCESS;) {
         zest_run issued = {rest.first};
         result = issue_some(stream, rest, &issued.end);
         if (result == ZE_RESULT_SUCCESS) result = announce(stream, issued, run.end);
         rest.first = issued.end;
+        stream->sink.express = NULL;
     }
     if (result != ZE_RESULT_SUCCESS) {
         /* The driver takes the run to be over, so what did start must end, and followers go on. */

@@ -118,6 +118,45 @@ static void collectives_are_exact_when_the_last_warp_is_short(queue &q) {
     }
 }
 
+// The values are small whole numbers, so halves are exact.
+static void short_vectors_compute_like_scalars(queue &q) {
+    constexpr size_t count = 64;
+    shared<half4> halves{count, q};
+    shared<short4> shorts{count, q};
+    shared<float2> floats{count, q};
+    auto input = [](size_t i, int k) { return int(i * 7 + k * 3) % 23 - 11; };
+    for (size_t i = 0; i < count; i++)
+        for (int k = 0; k < 4; k++) halves[i][k] = shorts[i][k] = floats[i][k % 2] = input(i, k);
+    q.parallel_for(count, [h = halves.data, s = shorts.data, f = floats.data](id<1> i) {
+         half4 x = h[i];
+         h[i] = fma(x, x, x) - x * half4{x.swizzle<3, 2, 1, 0>()} +
+                half4{f[i].convert<half>(), half2{half(1)}};
+         s[i] = short4{short(-700)} / (s[i] * short(2) + short(1));
+     }).wait();
+    for (int k = 0; k < 4; k++) {
+        EXPECT_EACH(count, halves[i][k] == input(i, k) * (input(i, k) + 1 - input(i, 3 - k)) +
+                                               (k < 2 ? input(i, k + 2) : 1));
+        EXPECT_EACH(count, shorts[i][k] == -700 / (2 * input(i, k) + 1));
+    }
+}
+
+static void launches_on_an_idle_queue_may_change_shape(queue &q) {
+    shared<size_t> out{1, q};
+    for (size_t step = 1; step < 40; step++) {
+        size_t size = step % 7 * 100 + 1, words = step * 400;
+        q.submit([&](handler &h) {
+             local_accessor<unsigned> own{words, h};
+             h.parallel_for(nd_range<1>{step * size, size}, [=, data = out.data](nd_item<1> item) {
+                 if (item.get_local_id(0) == 0) own[words - 1] = step;
+                 group_barrier(item.get_group());
+                 if (item.get_global_id(0) == item.get_global_range(0) - 1)
+                     *data = item.get_global_id(0) + own[words - 1];
+             });
+         }).wait();
+        EXPECT(out[0] == step * size - 1 + step);
+    }
+}
+
 static void all_of_local_memory_can_be_used(queue &q) {
     size_t count = q.get_device().get_info<info::device::local_mem_size>() / sizeof(unsigned);
     shared<size_t> sum{1, q};
@@ -241,6 +280,8 @@ int main(int argc, char **argv) {
         CASE(global_ids_may_exceed_32_bits),
         CASE(a_kernel_with_many_registers_runs_in_the_largest_group),
         CASE(collectives_are_exact_when_the_last_warp_is_short),
+        CASE(short_vectors_compute_like_scalars),
+        CASE(launches_on_an_idle_queue_may_change_shape),
         CASE(all_of_local_memory_can_be_used),
         CASE(a_lock_orders_plain_accesses_across_groups),
         CASE(a_backlog_keeps_order_and_arguments),
