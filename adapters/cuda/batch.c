@@ -1,5 +1,7 @@
 #include "cuda/batch.h"
 
+#include "base/threads.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,7 @@ enum {
     SEQUENCE_COUNT = 512,
     SIGHTINGS_FOR_GRAPH = 3, /* making a graph costs as much as two runs without it */
     MAX_SIGHTINGS = 16,
+    PATIENCE = 50 * ZEST_MICROSECOND, /* a GPU that is busy for longer is not short of launches */
 };
 
 /* All that a node holds. It has no padding. */
@@ -77,8 +80,10 @@ static uint64_t hash_of(const candidates *batch) {
     return hash;
 }
 
-static CUgraphExec make_graph(const zest_cuda_batcher *batcher, zest_gpu *gpu,
-                              const candidates *batch) {
+static CUgraphExec make_graph(zest_cuda_batcher *batcher, zest_gpu *gpu, const candidates *batch) {
+    if (!batcher->parameters &&
+        zest_cuda.cuMemAlloc(&batcher->parameters, sizeof batcher->staging) != CUDA_SUCCESS)
+        return NULL;
     zest_cuda_sink sink = {gpu};
     if (zest_cuda.cuGraphCreate(&sink.graph, 0) != CUDA_SUCCESS) return NULL;
     bool complete = true;
@@ -108,8 +113,10 @@ static CUgraphExec find_graph(zest_cuda_batcher *batcher, zest_gpu *gpu, const c
         *known = (sequence){hash, .length = batch->length};
     }
     if (known->sightings < MAX_SIGHTINGS) known->sightings++;
-    if (!known->shapes && known->sightings >= SIGHTINGS_FOR_GRAPH &&
-        (known->shapes = malloc(bytes))) {
+    if (known->shapes || known->sightings < SIGHTINGS_FOR_GRAPH) return known->graph;
+    if (!zest_gpu_falls_idle(gpu, PATIENCE)) {
+        known->sightings = 1;
+    } else if ((known->shapes = malloc(bytes))) {
         memcpy(known->shapes, batch->shapes, bytes);
         known->graph = make_graph(batcher, gpu, batch);
     }
@@ -145,16 +152,6 @@ static ze_result_t launch_each(zest_cuda_sink *sink, const candidates *batch,
     return ZE_RESULT_SUCCESS;
 }
 
-/* NULL if memory is short, and then launches simply go one by one. */
-static zest_cuda_batcher *create_batcher(void) {
-    zest_cuda_batcher *batcher = calloc(1, sizeof *batcher);
-    if (batcher &&
-        zest_cuda.cuMemAlloc(&batcher->parameters, sizeof batcher->staging) == CUDA_SUCCESS)
-        return batcher;
-    free(batcher);
-    return NULL;
-}
-
 ze_result_t zest_cuda_batch(zest_cuda_batcher **batcher, zest_cuda_sink *sink, zest_run run,
                             zest_cuda_report report, const zest_command **out_next) {
     candidates batch;
@@ -162,7 +159,7 @@ ze_result_t zest_cuda_batch(zest_cuda_batcher **batcher, zest_cuda_sink *sink, z
     *out_next = run.first;
     if (!batch.length) return ZE_RESULT_SUCCESS;
     *out_next = zest_command_next(&batch.launches[batch.length - 1]->header);
-    if (!*batcher) *batcher = create_batcher();
+    if (!*batcher) *batcher = calloc(1, sizeof **batcher);
     CUgraphExec graph = *batcher ? find_graph(*batcher, sink->gpu, &batch) : NULL;
     return graph ? launch_graph(*batcher, sink, graph, &batch, report)
                  : launch_each(sink, &batch, report);

@@ -17,10 +17,11 @@ static CUresult create(slot *place, const CUDA_KERNEL_NODE_PARAMS *launch) {
     return status;
 }
 
-bool zest_cuda_express_launch(zest_cuda_express *express, CUstream stream, uint64_t serial,
-                              const CUDA_KERNEL_NODE_PARAMS *launch) {
+bool zest_cuda_express_launch(zest_cuda_express *express, zest_gpu *gpu, CUstream stream,
+                              uint64_t serial, const CUDA_KERNEL_NODE_PARAMS *launch) {
     slot *place = &express->slots[serial % ZEST_CUDA_EXPRESS_SLOTS];
     if (place->serial == serial) {
+        if (!place->executable && !zest_gpu_falls_idle(gpu, 0)) return false;
         CUresult status =
             place->executable
                 ? zest_cuda.cuGraphExecKernelNodeSetParams(place->executable, place->node, launch)

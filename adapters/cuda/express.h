@@ -5,7 +5,7 @@
  * a graph one after another, and its caller has entered the GPU. */
 #pragma once
 
-#include "cuda/api.h"
+#include "cuda/gpu.h"
 
 enum { ZEST_CUDA_EXPRESS_SLOTS = 128 };
 enum { ZEST_CUDA_FILL_SERIAL = 1, ZEST_CUDA_STAMP_SERIAL, ZEST_CUDA_FIRST_KERNEL_SERIAL };
@@ -22,5 +22,5 @@ typedef struct zest_cuda_express {
 
 /* `serial` tells the function from all others, past ones too. False if the caller should launch it
  * in the ordinary way, as it does the first time. */
-bool zest_cuda_express_launch(zest_cuda_express *express, CUstream stream, uint64_t serial,
-                              const CUDA_KERNEL_NODE_PARAMS *launch);
+bool zest_cuda_express_launch(zest_cuda_express *express, zest_gpu *gpu, CUstream stream,
+                              uint64_t serial, const CUDA_KERNEL_NODE_PARAMS *launch);

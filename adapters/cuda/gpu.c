@@ -1,6 +1,7 @@
 #include "cuda/gpu.h"
 
 #include "base/log.h"
+#include "base/threads.h"
 #include "cuda/codegen/codegen.h"
 
 #include <stdlib.h>
@@ -113,6 +114,21 @@ bool zest_gpu_reaches(zest_device *device, zest_device *peer) {
         zest_cuda.cuDeviceCanAccessPeer(&reaches, zest_gpu_of(device)->handle,
                                         zest_gpu_of(peer)->handle);
     return reaches;
+}
+
+static bool is_idle(zest_gpu *gpu) {
+    bool idle = true;
+    pthread_mutex_lock(&gpu->lock);
+    for (size_t i = 0; idle && i < gpu->streams.count; i++)
+        idle = zest_cuda.cuStreamQuery(gpu->streams.items[i]) != CUDA_ERROR_NOT_READY;
+    pthread_mutex_unlock(&gpu->lock);
+    return idle;
+}
+
+bool zest_gpu_falls_idle(zest_gpu *gpu, uint64_t patience) {
+    for (uint64_t start = zest_now(); !is_idle(gpu);)
+        if (zest_now() - start >= patience) return false;
+    return true;
 }
 
 /* Level Zero has no call to allow peer access: what is possible is allowed. */

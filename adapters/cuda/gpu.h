@@ -48,6 +48,11 @@ extern uint32_t zest_gpu_count;
 uint32_t zest_gpu_discover(zest_device *const **out_devices);
 bool zest_gpu_reaches(zest_device *device, zest_device *peer);
 
+/* Whether all the GPU's streams run out of work within `patience` nanoseconds. Freeing memory, and
+ * at times making a graph, waits for that and blocks the process's other CUDA calls meanwhile.
+ * Call it with the GPU entered and its lock not held. */
+bool zest_gpu_falls_idle(zest_gpu *gpu, uint64_t patience);
+
 /* Makes the GPU's context current until the end of the block, and then restores the program's own.
  * If that fails, so does each CUDA call in the block. */
 #define ZEST_GPU_ENTER(gpu)                                                                        \

@@ -13,21 +13,16 @@ static void dispose(const zest_cuda_litter *litter) {
     }
 }
 
-static bool is_idle(zest_gpu *gpu) {
-    zest_array_each (stream, &gpu->streams) {
-        if (zest_cuda.cuStreamQuery(*stream) == CUDA_ERROR_NOT_READY) return false;
-    }
-    return true;
-}
-
 bool zest_cuda_litter_sweep(zest_gpu *gpu, bool wait) {
-    __typeof__(gpu->litter) taken = {0};
     pthread_mutex_lock(&gpu->lock);
-    if (gpu->litter.count && (wait || is_idle(gpu))) {
-        taken = gpu->litter;
-        gpu->litter = (__typeof__(taken)){0};
-        gpu->litter_bytes = 0;
-    }
+    bool clean = !gpu->litter.count;
+    pthread_mutex_unlock(&gpu->lock);
+    if (clean || !(wait || zest_gpu_falls_idle(gpu, 0))) return false;
+
+    pthread_mutex_lock(&gpu->lock);
+    __typeof__(gpu->litter) taken = gpu->litter;
+    gpu->litter = (__typeof__(taken)){0};
+    gpu->litter_bytes = 0;
     pthread_mutex_unlock(&gpu->lock);
     zest_array_each (litter, &taken) dispose(litter);
     free(taken.items);

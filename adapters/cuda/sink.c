@@ -45,7 +45,7 @@ ze_result_t zest_cuda_sink_kernel(zest_cuda_sink *sink, const zest_cuda_kernel_c
     zest_cuda_express *express = sink->express;
     sink->express = NULL;
     if (express && !count &&
-        zest_cuda_express_launch(express, sink->stream, call->serial, launch)) {
+        zest_cuda_express_launch(express, sink->gpu, sink->stream, call->serial, launch)) {
         sink->after_chainable = false;
         return ZE_RESULT_SUCCESS;
     }

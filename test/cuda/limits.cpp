@@ -3,7 +3,6 @@
 
 #include <zest/sycl.hpp>
 
-#include <thread>
 #include <vector>
 
 using namespace sycl;
@@ -218,15 +217,20 @@ static void an_event_completes_while_a_later_kernel_of_its_backlog_spins(queue &
     queue q{any.get_context(), any.get_device(), property::queue::in_order{}};
     int *count = malloc_host<int>(1, q);
     auto step = [&](const int *word) { return q.single_task([=] { gate::pass(word), ++*count; }); };
-    for (int before = 500; before < 510; before++) {
+    auto other_step = [&](size_t groups) {
+        q.parallel_for(nd_range<1>{groups, 1}, [](nd_item<1>) {});
+    };
+    other_step(1);
+    for (size_t before = 500; before < 540; before++) {
         *count = 0;
         gate door{q};
         event last;
         for (int i = 0; i < before; i++) last = step(nullptr);
         step(door.word);
-        for (int i = 0; i < 100; i++) step(nullptr);
+        // New sequences behind the spinning kernel tempt the device to make graphs.
+        for (int i = 0; i < 200; i++) other_step(before);
         last.wait();
-        EXPECT(*count == before);
+        EXPECT(size_t(*count) == before);
     }
     free(count, q);
 }
@@ -235,12 +239,20 @@ static void freeing_does_not_wait_for_unrelated_work(queue &q) {
     void *device = malloc_device(300 << 20, q), *host = malloc_host(32 << 20, q);
     queue other{context{q.get_device()}, q.get_device()};
     gate door{other};
-    event spinning = other.single_task([word = door.word] { gate::pass(word); });
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    int *started = malloc_host<int>(1, other);
+    *started = 0;
+    event spinning = other.single_task([=, word = door.word] {
+        *static_cast<volatile int *>(started) = 1;
+        gate::pass(word);
+    });
+    gate::pass(started);
     free(device, q);
     free(host, q);
     EXPECT(spinning.get_info<info::event::command_execution_status>() !=
            info::event_command_status::complete);
+    door.open();
+    spinning.wait();
+    free(started, other);
 }
 
 // A fault is final for the process, and exhaustion disturbs others, so each of these runs alone.
