@@ -28,5 +28,8 @@ ZEST_CPU_OPERATION(library_close);
 void zest_c_kernel_suggest_group_size(const zest_device *device, const uint32_t global_size[3],
                                       uint32_t out_size[3]);
 
+/* The last level's. Set before any work runs. */
+extern size_t zest_cpu_cache_bytes;
+
 void zest_cpu_copy(const zest_copy *copy);
 void zest_cpu_fill(const zest_fill *fill);

@@ -17,6 +17,7 @@ enum {
     COMPUTE_ENGINES = 4,
     COPY_ENGINES = 2,
     HALVES = 2,
+    USUAL_CACHE_BYTES = 16 << 20,
     /* MXCSR: round to nearest, keep denormals, trap on nothing; the low bits only record. */
     DEFAULT_FLOAT_MODE = 0x1F80,
     FLOAT_FLAGS = 0x3F,
@@ -37,6 +38,8 @@ typedef struct compiled_code {
     zest_cpu_kernel *kernel;
     void *globals;
 } compiled_code;
+
+size_t zest_cpu_cache_bytes;
 
 static void read_name(char name[ZE_MAX_DEVICE_NAME]) {
     unsigned words[13] = {0};
@@ -106,6 +109,7 @@ static uint32_t discover(zest_device *const **out_devices) {
     static zest_device *sub_devices[] = {&halves[0].device, &halves[1].device};
 
     zest_device_facts facts = read_facts();
+    zest_cpu_cache_bytes = facts.cache_bytes ? facts.cache_bytes : USUAL_CACHE_BYTES;
     uint32_t cores = facts.compute_units;
     whole = (cpu_device){{.backend = &zest_cpu_backend,
                           .facts = facts,

@@ -7,8 +7,8 @@
 
 enum {
     LINE = 64,
-    GRAIN_BYTES = 128 << 10, /* a few microseconds: about what sharing work costs */
-    STREAMING_BYTES = 16 << 20,
+    GRAIN_BYTES = 128 << 10,    /* a few microseconds: about what sharing work costs */
+    MAX_CACHE_BYTES = 64 << 20, /* a larger cache is shared with many other cores */
     STREAMING_WIDTH = 1024,
     PERIOD = 2 * LINE, /* every pattern repeats in this many bytes */
 };
@@ -17,6 +17,10 @@ _Static_assert(PERIOD % ZEST_MAX_PATTERN_BYTES == 0, "a pattern divides the peri
 
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
+}
+
+static bool overflows_cache(uint64_t bytes) {
+    return bytes > least(zest_cpu_cache_bytes, MAX_CACHE_BYTES);
 }
 
 /* The caller fences. */
@@ -40,7 +44,7 @@ static uint64_t copy_bytes(const zest_copy *copy) {
 /* The range counts the bytes of the box as if its rows lay end to end. */
 static void copy_range(void *context, uint64_t begin, uint64_t end) {
     const zest_copy *copy = context;
-    bool streaming = copy_bytes(copy) >= STREAMING_BYTES && copy->width >= STREAMING_WIDTH;
+    bool streaming = overflows_cache(2 * copy_bytes(copy)) && copy->width >= STREAMING_WIDTH;
     size_t x = begin % copy->width, row = begin / copy->width;
     size_t y = row % copy->height, z = row / copy->height;
     while (begin < end) {
@@ -77,7 +81,7 @@ static void fill_range(void *context, uint64_t begin, uint64_t end) {
     const zest_fill *fill = context;
     char *to = (char *)fill->to + begin;
     size_t size = end - begin;
-    bool streaming = fill->size >= STREAMING_BYTES;
+    bool streaming = overflows_cache(fill->size);
     if (!streaming && memcmp(fill->pattern, fill->pattern + 1, fill->pattern_size - 1) == 0) {
         memset(to, fill->pattern[0], size);
         return;

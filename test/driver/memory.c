@@ -106,7 +106,7 @@ static void copies_of_ordinary_memory_are_ordered_and_do_not_block(void **state)
     assert_int_equal(result, 6);
 }
 
-enum { LARGE = 20 << 20, GUARD = 64 };
+enum { LARGE = 65 << 20, GUARD = 64 };
 
 static void fills_and_copies_write_exactly_their_bytes(void **state) {
     (void)state;
@@ -119,7 +119,7 @@ static void fills_and_copies_write_exactly_their_bytes(void **state) {
     for (int trial = 0; trial < 200; trial++) {
         ze_command_list_handle_t list = lists[trial % 2];
         size_t width = 1U << rand_r(&seed) % 8, shift = rand_r(&seed) % GUARD;
-        size_t size = trial < 4 ? LARGE - shift : rand_r(&seed) % (2U << rand_r(&seed) % 20);
+        size_t size = trial < 2 ? LARGE - shift : rand_r(&seed) % (2U << rand_r(&seed) % 20);
         unsigned char *to = seen + rand_r(&seed) % GUARD;
         char *from = first + shift;
         OK(zeCommandListAppendMemoryFill(list, from, "", 1, size + 2 * GUARD, NULL, 0, NULL));
