@@ -42,7 +42,8 @@ enum {
 static const row common_rows[] = {
     U32(MAX_WORK_ITEM_DIMENSIONS, 3),
     U32(ADDRESS_BITS, 64),
-    U32(MEM_BASE_ADDR_ALIGN, 8),
+    U32(MEM_BASE_ADDR_ALIGN,
+        1024), /* the bits of the widest type; sub-buffers may start anywhere */
     U32(MAX_CONSTANT_ARGS, 64),
     U32(GLOBAL_MEM_CACHE_TYPE, UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
     U32(GLOBAL_MEM_CACHELINE_SIZE, 64),

@@ -59,6 +59,23 @@ static void buffers_follow_their_accessors(queue &q) {
                                  : size_t(host[i]) == (i + 1) * (i / 24 < 32 ? 1 : 2));
 }
 
+static void sub_buffers_start_at_the_stated_alignment_or_anywhere(queue &q) {
+    size_t aligned = q.get_device().get_info<info::device::mem_base_addr_align>() / 8 / sizeof(int);
+    EXPECT(aligned * sizeof(int) >= sizeof(long16));
+    for (size_t offset : {aligned, size_t(3)}) {
+        std::vector<int> values(count);
+        {
+            buffer whole(values);
+            buffer part(whole, id(offset), range(5));
+            q.submit([&](handler &h) {
+                accessor cells(part, h, write_only);
+                h.parallel_for(5, [=](id<1> i) { cells[i] = 1; });
+            });
+        }
+        EXPECT_EACH(count, values[i] == (i >= offset && i < offset + 5));
+    }
+}
+
 static void local_memory_and_barriers_reverse_each_group(queue &q) {
     constexpr size_t group = 48;
     shared<size_t> out(5 * group, q);
@@ -125,6 +142,7 @@ static void profiled_commands_follow_each_other_in_time(queue &plain) {
 int main() {
     return run_cases({CASE(events_order_kernels_copies_and_host_tasks),
                       CASE(fills_take_any_pattern), CASE(buffers_follow_their_accessors),
+                      CASE(sub_buffers_start_at_the_stated_alignment_or_anywhere),
                       CASE(local_memory_and_barriers_reverse_each_group),
                       CASE(reductions_and_atomics_count_every_item), CASE(math_matches_the_host),
                       CASE(constants_and_globals_reach_the_kernel),
