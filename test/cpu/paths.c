@@ -20,13 +20,22 @@ static void *before_a_hole(size_t size) {
     return start + length - size;
 }
 
-static void cooperative_groups_run_while_one_spins(void **state) {
-    (void)state;
-    uint32_t *turn = allocate(sizeof *turn), *out = allocate(50 * sizeof *out);
+static void take_turns(uint32_t groups, bool cooperative) {
+    uint32_t *turn = allocate(sizeof *turn), *out = allocate(groups * sizeof *out);
     load("take_turns");
     SET(0, turn), SET(1, out);
-    run_grid(&(grid){{150, 1, 1}, {50, 1, 1}, .cooperative = true});
-    for (uint32_t i = 0; i < 50; i++) assert_int_equal(out[i], 150 * 149 / 2 + 49 - i);
+    run_grid(&(grid){{150, 1, 1}, {groups, 1, 1}, .cooperative = cooperative});
+    for (uint32_t i = 0; i < groups; i++) assert_int_equal(out[i], 150 * 149 / 2 + groups - 1 - i);
+}
+
+static void cooperative_groups_run_while_one_spins(void **state) {
+    (void)state;
+    take_turns(200, true);
+}
+
+static void a_few_groups_do_so_in_any_launch(void **state) {
+    (void)state;
+    take_turns(20, false);
 }
 
 static void the_grid_barrier_holds_every_group(void **state) {
@@ -163,6 +172,7 @@ static void the_callers_float_mode_is_neither_used_nor_changed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cooperative_groups_run_while_one_spins),
+        cmocka_unit_test(a_few_groups_do_so_in_any_launch),
         cmocka_unit_test(the_grid_barrier_holds_every_group),
         cmocka_unit_test(every_work_item_gets_a_lock),
         cmocka_unit_test(private_arrays_can_exceed_the_stack),

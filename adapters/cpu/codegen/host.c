@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <pthread.h>
 
@@ -19,6 +20,9 @@ static void describe_host(void) {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    /* Scheduling a block takes time quadratic in its memory accesses, up to this many. */
+    const char *const options[] = {"zest", "-dag-maps-huge-region=100"};
+    LLVMParseCommandLineOptions(2, options, NULL);
 
     zest_isa native = native_isa(), limit = (zest_isa)zest_setting_number(ZEST_SETTING_CPU_ISA);
     host.isa = native < limit ? native : limit;

@@ -99,7 +99,9 @@ ze_result_t zest_run_units(zest_executable *executable, const zest_facts *facts,
         at.scratch_bytes = at.local_bytes + zest_storage_bytes(executable, launch);
 
     uint64_t vectors = (items + 15) / 16;
-    if (facts->has_loops && units > 1)
+    if (facts->spins) /* the first units may wait for the others, so they cannot be sampled */
+        share_out(&at, units, MIN_TASK_CYCLES, run_range);
+    else if (facts->has_loops && units > 1)
         run_timed(&at, units, vectors);
     else
         share_out(&at, units, facts->cycles * vectors, run_range);

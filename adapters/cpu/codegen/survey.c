@@ -57,10 +57,25 @@ static bool takes_lock(LLVMValueRef poll) {
             LLVMGetAtomicRMWBinOp(poll) == LLVMAtomicRMWBinOpOr);
 }
 
+/* Whether a loop only reads the same places again and again. */
+static bool only_rereads(const zest_graph *graph, int loop) {
+    for (int block = loop; block < graph->blocks[loop].loop_end; block++) {
+        if (!graph->blocks[block].source) continue;
+        zest_each_in_block (instruction, graph->blocks[block].source) {
+            if (!zest_address_of(instruction)) continue;
+            const zest_node *address = zest_node_of(graph, zest_address_of(instruction));
+            if (!LLVMIsALoadInst(instruction) || (address && address->block >= loop)) return false;
+        }
+    }
+    return true;
+}
+
 static void weigh(const zest_graph *graph, zest_facts *facts) {
     zest_choose_width(graph, facts);
     for (const zest_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         facts->spins |= polls(graph, node);
+        facts->watches |=
+            polls(graph, node) && only_rereads(graph, graph->blocks[node->block].loop);
         if (polls(graph, node) && takes_lock(node->value)) facts->lanes = 1;
         if (LLVMIsAStoreInst(node->value) && zest_is_pure_output(graph, node->value))
             facts->output_bytes += size_of(graph->build, zest_accessed_type(node->value));

@@ -15,7 +15,7 @@ typedef struct teams {
     const zest_cpu_launch *launch;
     uint32_t gangs, members, size[3], count[3];
     uint64_t storage_bytes, states_offset, cluster_bytes;
-    char *memory; /* of every cluster, if the launch is cooperative */
+    char *memory; /* of every cluster, if they run together */
     zest_wait released;
     bool starting;
     atomic_uint waits; /* a bit for each kind of wait that a round ended in */
@@ -117,7 +117,7 @@ ze_result_t zest_run_teams(const zest_executable *executable, const zest_cpu_lau
                        1;
 
     uint64_t clusters = zest_volume(at.count), grain = 1 + clusters / 16 / zest_workers_count();
-    if (launch->cooperative)
+    if (executable->variant.together)
         run_grid(&at, clusters, grain);
     else
         zest_workers_run(clusters, grain, run_clusters, &at);

@@ -6,6 +6,7 @@
 /* What an output may hope to keep of the caches. The sizes that the system reports are those of the
  * whole chip, which other programs and virtual machines share. */
 enum { SHARED_CACHE = 16 << 20, CACHE_PER_CORE = 2 << 20 };
+enum { FEW_GROUPS = 64 };
 
 static unsigned smaller(unsigned a, unsigned b) {
     return a < b ? a : b;
@@ -73,15 +74,18 @@ static void tile_group(zest_variant *variant, const zest_facts *facts, const uin
     variant->whole = pitch == length && !(items & (lanes - 1));
 }
 
-static bool needs_stepping(const zest_facts *facts, const zest_cpu_launch *launch) {
-    if (launch->cooperative && (facts->waits_for_grid || facts->spins)) return true;
-    return facts->waits_for_cluster &&
-           (launch->cluster_size[0] | launch->cluster_size[1] | launch->cluster_size[2]) > 1;
+/* A program that launches a few work-groups may count on each having a core, and wait for them. */
+static bool runs_together(const zest_facts *facts, const zest_cpu_launch *launch) {
+    if (launch->cooperative) return facts->waits_for_grid || facts->spins;
+    return facts->watches && zest_volume(launch->group_count) <= FEW_GROUPS + zest_workers_count();
 }
 
 zest_variant zest_variant_for(const zest_facts *facts, const zest_cpu_launch *launch,
                               bool specialise) {
-    zest_variant variant = {.stepping = needs_stepping(facts, launch), .rows = 1};
+    zest_variant variant = {.together = runs_together(facts, launch), .rows = 1};
+    bool has_clusters =
+        (launch->cluster_size[0] | launch->cluster_size[1] | launch->cluster_size[2]) > 1;
+    variant.stepping = variant.together || (facts->waits_for_cluster && has_clusters);
     variant.flat = !facts->sees_groups && !variant.stepping;
     if (variant.flat)
         tile_range(&variant, facts, launch);

@@ -26,7 +26,8 @@ typedef struct zest_facts {
     bool sees_groups;     /* it can tell which work-group a work-item is in */
     bool has_collectives; /* of sub-groups, so that a gang has to be one sub-group */
     bool waits_for_cluster, waits_for_grid;
-    bool spins; /* it may wait in a loop for another work-item */
+    bool spins;   /* it may wait in a loop for another work-item */
+    bool watches; /* it surely does: the loop does nothing else */
 } zest_facts;
 
 /* Compared and hashed as bytes. */
@@ -41,7 +42,7 @@ typedef struct zest_variant {
     bool aligned;     /* the global offset along `axis` is a multiple of `columns` */
     bool stepping;    /* C schedules each gang, so that work-groups can wait for each other */
     bool streaming;   /* the output is too large for the caches, and bypasses them */
-    bool unused;      /* so that there is no padding */
+    bool together;    /* as in a cooperative launch */
 } zest_variant;
 
 /* `specialise` allows code for this work-group size alone. */

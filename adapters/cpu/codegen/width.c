@@ -100,6 +100,7 @@ static bool gains_from_rows(const zest_graph *graph, int header) {
 typedef struct tally {
     uint64_t cycles; /* of 16 lanes */
     uint64_t on_doubles;
+    uint64_t shared;     /* what work-items would spend besides, if they ran alone */
     uint64_t walking;    /* those of accesses in which each lane walks through memory of its own */
     uint64_t code_bytes; /* of vector results, for each lane */
     unsigned gathers;
@@ -107,6 +108,14 @@ typedef struct tally {
     int hottest_block;
     bool waits, guesses, is_narrow;
 } tally;
+
+/* Lanes share such a load. Alone, a work-item would miss the cache on it at every turn. */
+static bool is_jumping_load(const zest_graph *graph, const zest_node *node) {
+    int loop = graph->blocks[node->block].loop;
+    if (!LLVMIsALoadInst(node->value) || node->shape.varying || loop == ZEST_NO_BLOCK) return false;
+    const zest_node *address = zest_node_of(graph, zest_address_of(node->value));
+    return address && address->block >= loop && !zest_walks_in_loop(graph, node->value);
+}
 
 static void add_node(const zest_graph *graph, const zest_node *node, uint64_t weight, tally *sum) {
     zest_primitive primitive = zest_primitive_of(node->value);
@@ -130,6 +139,7 @@ static void add_node(const zest_graph *graph, const zest_node *node, uint64_t we
     sum->guesses |= shape.guessed;
     sum->is_narrow |=
         address && shape.stride && size_of(graph->build, zest_accessed_type(node->value)) < 4;
+    if (is_jumping_load(graph, node)) sum->shared += weight * GATHER_COST;
     sum->cycles += weight * cycles;
     if (LLVMTypeOf(node->value) == LLVMDoubleTypeInContext(graph->build->context))
         sum->on_doubles += weight * cycles;
@@ -166,5 +176,6 @@ void zest_choose_width(const zest_graph *graph, zest_facts *facts) {
         facts->lanes /= 2;
     facts->rows = is_hot && gains_from_rows(graph, hottest) ? facts->lanes / narrowest : 1;
     /* A work-item that walks is better off alone, where LLVM can vectorise its own code. */
-    if (!sum.waits && (2 * sum.walking > sum.cycles || sum.gathers > MAX_GATHERS)) facts->lanes = 1;
+    if (!sum.waits && (2 * sum.walking > sum.cycles + sum.shared || sum.gathers > MAX_GATHERS))
+        facts->lanes = 1;
 }
