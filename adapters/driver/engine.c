@@ -44,7 +44,7 @@ struct zest_engine {
 };
 
 /* What the engine may do next, from the least to the most pressing. */
-typedef enum next_move { SLEEP, DOZE_LONG, DOZE_ONE_SLOW_TICK, DOZE_ONE_TICK, GO_ON } next_move;
+typedef enum next_move { SLEEP, DOZE_ONE_SLOW_TICK, DOZE_ONE_TICK, GO_ON } next_move;
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
 static zest_engine *_Atomic engines;
@@ -112,10 +112,9 @@ static next_move serve(zest_engine *engine, zest_ring *ring, uint64_t now) {
         return now < engine->spin_until || now - start > SHORT_TURN ? GO_ON : DOZE_ONE_TICK;
     }
     if (outcome == ZEST_OUTCOME_BLOCKED && turn.watch) return SLEEP;
-    /* The thread may only have been preempted, and then gives up the role with no word. */
-    if (outcome == ZEST_OUTCOME_BUSY && now > ring->seen_at + LONG_COMMAND && ring->executing &&
-        zest_condition_watch((zest_condition){.mark = ring->origin | (issued + 1)}))
-        return DOZE_LONG;
+    if (outcome == ZEST_OUTCOME_BUSY && now > ring->seen_at + LONG_COMMAND &&
+        zest_execute_watch_role(ring))
+        return SLEEP;
     bool helped =
         outcome == ZEST_OUTCOME_BUSY ? ring->executing : moved && outcome == ZEST_OUTCOME_DONE;
     return helped ? DOZE_ONE_SLOW_TICK : DOZE_ONE_TICK;
@@ -160,10 +159,8 @@ void zest_engines_park(void) {
 }
 
 static void *run_engine(void *argument) {
-    static const uint64_t naps[] = {[SLEEP] = ZEST_FOREVER,
-                                    [DOZE_LONG] = DOZE,
-                                    [DOZE_ONE_SLOW_TICK] = SLOW_TICK,
-                                    [DOZE_ONE_TICK] = TICK};
+    static const uint64_t naps[] = {
+        [SLEEP] = ZEST_FOREVER, [DOZE_ONE_SLOW_TICK] = SLOW_TICK, [DOZE_ONE_TICK] = TICK};
     zest_engine *engine = argument;
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK);
     for (uint64_t idle_since = 0;;) {

@@ -112,6 +112,13 @@ zest_outcome zest_execute(zest_ring *ring, zest_turn *turn) {
         else if (turn->polite && zest_coarse_now() != start)
             break;
     }
-    atomic_store_explicit(&ring->executing, false, memory_order_release);
+    ring->executing = false;
+    if (ring->role_watched && atomic_exchange(&ring->role_watched, false))
+        zest_bell_ring(&zest_news, ZEST_NEWS_TONE);
     return outcome;
+}
+
+bool zest_execute_watch_role(zest_ring *ring) {
+    ring->role_watched = true;
+    return ring->executing;
 }

@@ -18,3 +18,6 @@ typedef struct zest_turn {
 } zest_turn;
 
 zest_outcome zest_execute(zest_ring *ring, zest_turn *turn);
+
+/* Arranges news for when the role is given up. False if nobody has it. */
+bool zest_execute_watch_role(zest_ring *ring);

@@ -77,7 +77,8 @@ typedef struct zest_ring {
 
     /* The executor's. */
     _Alignas(ZEST_CACHE_LINE) _Atomic bool executing;
-    _Atomic bool wanted; /* a waiting thread asks the engine for the role */
+    _Atomic bool wanted;       /* a waiting thread asks the engine for the role */
+    _Atomic bool role_watched; /* the engine sleeps until it is free */
     zest_command *read;
     zest_chunk *first_chunk;
     _Atomic uint64_t issued, completed;

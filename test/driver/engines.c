@@ -67,6 +67,33 @@ static void a_long_backlog_does_not_starve_another_list_of_its_engine(void **sta
     open_gate(never);
 }
 
+static void *open_soon(void *gate) {
+    usleep(20000);
+    open_gate(gate);
+    return NULL;
+}
+
+static void the_engine_takes_over_what_a_waiting_thread_leaves(void **state) {
+    (void)state;
+    ze_command_list_handle_t list = immediate_list(COMPUTE, 0);
+    ze_event_handle_t event = new_event(COUNTER);
+    for (int round = 0; round < 5; round++) {
+        uint32_t *first = new_values(2), *second = new_values(2);
+        ze_kernel_handle_t slow = waiting_at(first), rest = waiting_at(second);
+        open_gate(second);
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, open_soon, first), 0);
+        OK(launch(list, rest, NULL, NULL));
+        finish(list);
+        second[1] = 0;
+        OK(launch(list, slow, event, NULL));
+        OK(launch(list, rest, NULL, NULL));
+        OK(zeEventHostSynchronize(event, FOREVER));
+        await_value(second + 1, 1);
+        pthread_join(thread, NULL);
+    }
+}
+
 static void idle_and_blocked_engines_sleep(void **state) {
     (void)state;
     ze_event_handle_t hold = new_event(ORDINARY);
@@ -205,6 +232,7 @@ int main(int count, char **arguments) {
         TEST(work_starts_with_no_further_call_however_long_the_engine_has_idled),
         TEST(engines_make_progress_while_another_is_stuck_in_a_kernel),
         TEST(a_long_backlog_does_not_starve_another_list_of_its_engine),
+        TEST(the_engine_takes_over_what_a_waiting_thread_leaves),
         TEST(idle_and_blocked_engines_sleep),
         TEST(a_writer_that_outruns_the_device_uses_flat_memory),
         TEST(a_writer_is_not_held_up_by_a_signal_that_it_has_yet_to_give),
