@@ -81,9 +81,13 @@ bool zest_linker_place(const zest_program *program, zest_symbol variable, uint64
 
 /* The translator supplies these, or refuses the kernels that reach them. */
 static bool is_compiler_import(const zest_unit *unit, uint32_t id) {
-    static const char *const prefixes[] = {"__zest_cluster_", "__devicelib_assert_fail",
-                                           "__itt_offload_",  "__spirv_",
-                                           "__builtin_IB_",   "llvm."};
+    static const char *const prefixes[] = {"__zest_cluster_",
+                                           "__devicelib_assert_fail",
+                                           "__devicelib_exit",
+                                           "__itt_offload_",
+                                           "__spirv_",
+                                           "__builtin_IB_",
+                                           "llvm."};
     for (size_t i = 0; i < ZEST_COUNT(prefixes); i++)
         if (!strncmp(zest_unit_name(unit, id), prefixes[i], strlen(prefixes[i]))) return true;
     return zest_unit_id(unit, id)->flags & ZEST_ID_BUILT_IN;

@@ -169,6 +169,22 @@ static void trace_addresses(zest_unit *unit, zest_id *holder, const uint32_t *in
     }
 }
 
+/* Follows what a constant or an initialiser is made of. False if memory runs out. */
+static bool study_constant(zest_unit *unit, const uint32_t *instruction) {
+    SpvOp opcode = zest_spirv_opcode(instruction);
+    zest_id *record = record_of(unit, zest_spirv_word(instruction, 2));
+    switch (opcode) {
+    case SpvOpConstantComposite:
+    case SpvOpSpecConstantComposite:
+    case SpvOpConstantFunctionPointerINTEL: trace_addresses(unit, record, instruction, 3); break;
+    case SpvOpSpecConstantOp:
+    case SpvOpVariable: trace_addresses(unit, record, instruction, 4); break;
+    default: break;
+    }
+    return opcode != SpvOpSpecConstantOp || record->flags & ZEST_ID_FOLDED ||
+           zest_constant_fold(unit, instruction);
+}
+
 static ze_result_t index_definition(zest_unit *unit, uint32_t *instruction, uint32_t id,
                                     const ze_module_constants_t *constants) {
     zest_id *record = record_of(unit, id);
@@ -177,21 +193,11 @@ static ze_result_t index_definition(zest_unit *unit, uint32_t *instruction, uint
     SpvOp opcode = zest_spirv_opcode(instruction);
     if (record->flags & ZEST_ID_TYPE && opcode != SpvOpTypePointer)
         return malformed(unit, instruction, "its result was announced as a pointer type");
-    bool success = true;
     if (record->flags & ZEST_ID_SPECIALISABLE && constants)
         zest_constant_specialise(unit, instruction, record->number, constants);
+    bool success = study_constant(unit, instruction);
     switch (opcode) {
-    case SpvOpConstantComposite:
-    case SpvOpSpecConstantComposite:
-    case SpvOpConstantFunctionPointerINTEL: trace_addresses(unit, record, instruction, 3); break;
-    case SpvOpSpecConstantOp:
-        trace_addresses(unit, record, instruction, 4);
-        success = zest_constant_fold(unit, instruction);
-        break;
-    case SpvOpVariable:
-        trace_addresses(unit, record, instruction, 4);
-        success = zest_array_push(&unit->symbols, id);
-        break;
+    case SpvOpVariable: success = zest_array_push(&unit->symbols, id); break;
     case SpvOpFunction:
         if (record->flags & (ZEST_ID_LINKED | ZEST_ID_ADDRESSED))
             success = zest_array_push(&unit->symbols, id);
@@ -261,6 +267,15 @@ static ze_result_t index_module(zest_unit *unit, const ze_module_constants_t *co
                          : ZE_RESULT_SUCCESS;
 }
 
+/* DPC++ lists an address that it turns into an integer before the variable that has it. */
+static ze_result_t follow_forward_references(zest_unit *unit) {
+    zest_spirv_each (instruction, &unit->spirv) {
+        if (zest_spirv_opcode(instruction) == SpvOpFunction) break;
+        if (!study_constant(unit, instruction)) return stored(false);
+    }
+    return ZE_RESULT_SUCCESS;
+}
+
 static bool belongs_in_globals(const zest_unit *unit, uint32_t id) {
     const uint32_t *definition = zest_unit_definition(unit, id);
     uint32_t flags = unit->ids[id].flags, storage = zest_spirv_word(definition, 3);
@@ -307,6 +322,7 @@ static ze_result_t load(zest_unit *unit, const zest_program_input *input) {
     unit->ids = calloc(unit->bound + 1, sizeof *unit->ids);
     if (!unit->ids) return stored(false);
     ze_result_t result = index_module(unit, input->constants);
+    if (result == ZE_RESULT_SUCCESS) result = follow_forward_references(unit);
     if (result != ZE_RESULT_SUCCESS) return result;
     take_fingerprint(unit);
     return lay_out_globals(unit);

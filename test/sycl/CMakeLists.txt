@@ -18,3 +18,9 @@ zest_device_test(sycl_exit NO_VALIDATION COMMAND ./sycl_exit)
 zest_sycl_program(sycl_interop interop.cpp -isystem ${ZEST_LEVEL_ZERO_INCLUDE} ${ZEST_LEVEL_ZERO_LOADER})
 zest_device_test(sycl_interop COMMAND ./sycl_interop)
 zest_device_test(sycl_interop.no_extensions COMMAND ./sycl_interop ENVIRONMENT ZEST_HIDE_EXTENSIONS=1)
+
+zest_sycl_program(sycl_overrun overrun.cpp -Xarch_device -fsanitize=address)
+zest_device_test(sycl_overrun.absent DEVICES cpu NO_VALIDATION COMMAND ./sycl_overrun)
+zest_device_test(sycl_overrun.reported DEVICES cpu NO_VALIDATION COMMAND ./sycl_overrun too-far)
+set_tests_properties(cpu.sycl_overrun.reported PROPERTIES
+                     PASS_REGULAR_EXPRESSION "out-of-bounds-access.*WRITE of size 4.*GID.63,")

@@ -92,6 +92,13 @@ static LLVMValueRef fail_assert(translator *t, const call *made) {
     return NULL;
 }
 
+/* The device sanitizers call it once they have written a report. */
+static LLVMValueRef end_work_item(translator *t, const call *made) {
+    expect_arguments(t, made, NULL, 0);
+    primitive(t, ZEST_PRIMITIVE_STOP, t->void_type, NULL, 0);
+    return NULL;
+}
+
 static LLVMValueRef do_nothing(translator *t, const call *made) {
     (void)t, (void)made;
     return NULL;
@@ -142,10 +149,15 @@ static const struct supplied {
     const char *prefix;
     LLVMValueRef (*emit)(translator *t, const call *made);
 } supplied[] = {
-    {"__devicelib_assert_fail", fail_assert}, {"__itt_offload_", do_nothing},
-    {"__zest_cluster_size", cluster_size},    {"__zest_cluster_barrier", cluster_barrier},
-    {"__zest_cluster_map", cluster_map},      {"__zest_cluster_rank_of", cluster_rank_of},
-    {"llvm.usub.sat.", subtract_saturating},  {"llvm.is.fpclass.", classify},
+    {"__devicelib_assert_fail", fail_assert},
+    {"__devicelib_exit", end_work_item},
+    {"__itt_offload_", do_nothing},
+    {"__zest_cluster_size", cluster_size},
+    {"__zest_cluster_barrier", cluster_barrier},
+    {"__zest_cluster_map", cluster_map},
+    {"__zest_cluster_rank_of", cluster_rank_of},
+    {"llvm.usub.sat.", subtract_saturating},
+    {"llvm.is.fpclass.", classify},
 };
 
 static LLVMValueRef call_directly(translator *t, const call *made) {
