@@ -80,9 +80,10 @@ static unsigned churn(unsigned seed, int rounds) {
     unsigned values[live], sum = 0;
 #pragma unroll
     for (int i = 0; i < live; i++) values[i] = seed * (i + 1);
-    for (int round = 0; round < rounds; round++)
+    for (int round = 0; round < rounds; round++) {
 #pragma unroll
         for (int i = 0; i < live; i++) values[i] = values[i] * values[(i + 37) % live] + 1;
+    }
 #pragma unroll
     for (int i = 0; i < live; i++) sum ^= values[i];
     return sum;
