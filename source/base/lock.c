@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Ending a bias costs microseconds, so each time a longer streak is needed to regain it. */
-enum { FIRST_STREAK = 64, LONGEST_STREAK = 2048, PATIENT_SPIN = 200 * ZEST_MICROSECOND };
+enum { FIRST_STREAK = 64, LONGEST_STREAK = 1 << 16, PATIENT_SPIN = 200 * ZEST_MICROSECOND };
 
 static pthread_once_t barrier_once = PTHREAD_ONCE_INIT;
 static bool has_barrier;

@@ -128,16 +128,12 @@ bool zest_lane_hold(zest_lane *lane, zest_hold hold) {
 }
 
 ur_result_t zest_lane_drain(zest_lane *lane) {
+    zest_lock_acquire(&lane->lock); /* after this, no other queue adds work */
     atomic_store_explicit(&lane->lendable, false, memory_order_relaxed);
+    zest_lock_release(&lane->lock);
     ur_result_t result = zest_lane_synchronize(lane);
     /* A failure that does not repeat may have come early. One that does means a lost device. */
-    if (result) zest_lane_synchronize(lane);
-
-    zest_lock_acquire(&lane->lock);
-    zest_batch_flush(lane);
-    zest_lock_release(&lane->lock);
-    if (!result && !zest_lane_is_known_idle(lane)) result = zest_lane_synchronize(lane);
-    zest_lane_advance(lane, lane->position);
+    if (result && zest_lane_synchronize(lane)) zest_lane_advance(lane, lane->position);
     atomic_store_explicit(&lane->exposed, false, memory_order_relaxed);
     return result;
 }

@@ -321,26 +321,33 @@ __attribute__((noinline, flatten)) ur_result_t zest_queue_submit_as(ur_queue_han
     return result;
 }
 
-/* The commonest work of all, one command with no events in order, is a bare append. */
+/* With the queue locked. False if the command needs more than an append. */
+static inline bool append_bare(zest_queue *queue, const zest_command *command,
+                               ur_result_t *out_result) {
+    zest_lane *lane = queue->bare_lane;
+    _Atomic bool *seat = lane ? zest_lock_try_biased(&lane->lock) : NULL;
+    if (ZEST_UNLIKELY(!seat)) return false;
+    uint64_t position = atomic_load_explicit(&lane->position, memory_order_relaxed);
+    bool is_bare = position == queue->position && position < lane->direct_until;
+    if (ZEST_LIKELY(is_bare)) {
+        *out_result =
+            zest_command_append(command, lane->engine.device, lane->list, &(const zest_sync){0});
+        atomic_store_explicit(&lane->position, ++queue->position, memory_order_release);
+    }
+    zest_lock_leave(seat);
+    return is_bare;
+}
+
+/* The commonest work of all is one command, in order, with no events. */
 inline ur_result_t zest_queue_submit(ur_queue_handle_t queue, const zest_work *work) {
-    _Atomic bool *queue_seat = NULL, *lane_seat = NULL;
-    if (work->command_count == 1 && !work->wait_count && !work->out_event && !is_large_copy(work) &&
-        (queue_seat = zest_lock_try_biased(&queue->lock))) {
-        zest_lane *lane = queue->bare_lane;
-        if (ZEST_LIKELY(lane && (lane_seat = zest_lock_try_biased(&lane->lock)))) {
-            uint64_t position = atomic_load_explicit(&lane->position, memory_order_relaxed);
-            if (ZEST_LIKELY(position == queue->position && position < lane->direct_until)) {
-                ur_result_t result = zest_command_append(work->commands, lane->engine.device,
-                                                         lane->list, &(const zest_sync){0});
-                atomic_store_explicit(&lane->position, position + 1, memory_order_release);
-                queue->position = position + 1;
-                zest_lock_leave(lane_seat);
-                zest_lock_leave(queue_seat);
-                return result;
-            }
-            zest_lock_leave(lane_seat);
-        }
-        zest_lock_leave(queue_seat);
+    bool is_simple =
+        work->command_count == 1 && !work->wait_count && !work->out_event && !is_large_copy(work);
+    _Atomic bool *seat = is_simple ? zest_lock_try_biased(&queue->lock) : NULL;
+    if (seat) {
+        ur_result_t result;
+        bool is_done = append_bare(queue, work->commands, &result);
+        zest_lock_leave(seat);
+        if (ZEST_LIKELY(is_done)) return result;
     }
     return zest_queue_submit_as(queue, work, 0, NULL);
 }
