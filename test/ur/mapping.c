@@ -112,6 +112,23 @@ static void a_chain_needs_no_waits_and_few_events(UNUSED) {
     assert_true(seen.launches == 2000 && !seen.waits_passed && seen.events_created < 300);
 }
 
+static void a_wait_list_shrinks_to_one_event_for_each_list(UNUSED) {
+    enum { COUNT = 500 };
+    ur_queue_handle_t many = make_queue(OUT_OF_ORDER), one = make_queue(IN_ORDER);
+    ur_kernel_handle_t kernel = make_kernel("mix_in");
+    uint32_t *words = make_words(COUNT);
+    ur_event_handle_t gate = make_gate(), events[COUNT];
+    for (uint32_t n = 0; n < COUNT; n++) {
+        ur_event_handle_t *event = make_event();
+        mix(many, kernel, words + n, 1, gate, event);
+        events[n] = *event;
+    }
+    OK(urQueueFlush(many));
+    spy_start();
+    OK(urEnqueueKernelLaunch(one, kernel, 1, NULL, SIZES(1), NULL, 0, NULL, COUNT, events, NULL));
+    assert_true(seen.waits_passed >= 1 && seen.waits_passed <= 4);
+}
+
 static void a_busy_engine_gets_lists_unless_its_driver_batches(UNUSED) {
     spy_start();
     NEEDS(!driver_has_extension(ZEST_EXTENSION_NAME));
@@ -196,6 +213,7 @@ RUN_SUITE(LAUNCHES, SPYING(a_launch_sets_only_what_changed_and_has_no_event),
           SPYING(only_large_copies_go_to_a_copy_engine),
           SPYING(sizes_counts_and_clusters_reach_the_driver),
           SPYING(a_chain_needs_no_waits_and_few_events),
+          SPYING(a_wait_list_shrinks_to_one_event_for_each_list),
           SPYING(a_busy_engine_gets_lists_unless_its_driver_batches),
           SPYING(updating_an_idle_graph_mutates_it_where_the_driver_can),
           SPYING(a_graph_costs_in_proportion_to_its_size))

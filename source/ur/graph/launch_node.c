@@ -20,9 +20,10 @@ static void *take_zeroed(zest_graph *graph, size_t count, size_t size) {
 }
 
 /* Sets `*out_most` to the most arguments that any choice has. */
-static ur_result_t create_site(zest_graph *graph, zest_kernel *kernel, uint32_t alternative_count,
-                               zest_kernel *const *alternatives, zest_site **out_site,
-                               uint32_t *out_most) {
+__attribute__((noinline)) static ur_result_t create_site(zest_graph *graph, zest_kernel *kernel,
+                                                         uint32_t alternative_count,
+                                                         zest_kernel *const *alternatives,
+                                                         zest_site **out_site, uint32_t *out_most) {
     zest_site *site = take_zeroed(graph, 1, sizeof *site);
     zest_choice *choices = take_zeroed(graph, alternative_count + (size_t)1, sizeof *choices);
     if (!site || !choices) return zest_out_of_memory();
@@ -43,8 +44,9 @@ static ur_result_t create_site(zest_graph *graph, zest_kernel *kernel, uint32_t 
 }
 
 /* The node gets a buffer's place for every argument, since any may become one. */
-static ur_result_t fill_site(zest_graph *graph, zest_site *site, const zest_launch *launch,
-                             uint32_t most, zest_node_links *links) {
+__attribute__((noinline)) static ur_result_t fill_site(zest_graph *graph, zest_site *site,
+                                                       const zest_launch *launch, uint32_t most,
+                                                       zest_node_links *links) {
     zest_argument *arguments = take_zeroed(graph, most, sizeof *arguments);
     zest_buffer_use *uses = take_zeroed(graph, most, sizeof *uses);
     site->rooms = take_zeroed(graph, most, sizeof *site->rooms);
@@ -93,7 +95,7 @@ static ur_result_t check_alternatives(const zest_kernel *kernel, uint32_t count,
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t urCommandBufferAppendKernelLaunchExp(
+__attribute__((flatten)) ur_result_t urCommandBufferAppendKernelLaunchExp(
     ur_exp_command_buffer_handle_t graph, ur_kernel_handle_t kernel, uint32_t dimensions,
     const size_t *offset, const size_t *global, const size_t *local, uint32_t alternative_count,
     ur_kernel_handle_t *alternatives, uint32_t dependency_count,

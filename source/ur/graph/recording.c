@@ -28,7 +28,8 @@ static bool can_mutate(const zest_graph *graph, const zest_site *site, uint64_t 
 }
 
 /* 0 if the driver refuses, as Intel's does for some kernels. They are then recorded anew. */
-static uint64_t take_id(const zest_graph *graph, const zest_site *site, const zest_list *list) {
+__attribute__((noinline)) static uint64_t take_id(const zest_graph *graph, const zest_site *site,
+                                                  const zest_list *list) {
     ze_mutable_command_id_exp_desc_t description = {ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC,
                                                     NULL, mutations(graph, site)};
     if (!description.flags || zest_launch_is_empty(&site->launch) || site->launch.is_cooperative)
@@ -49,7 +50,8 @@ static uint64_t take_id(const zest_graph *graph, const zest_site *site, const ze
     return id;
 }
 
-static ur_result_t record(zest_graph *graph, zest_recording *recording) {
+__attribute__((noinline, flatten)) static ur_result_t record(zest_graph *graph,
+                                                             zest_recording *recording) {
     size_t which = (size_t)(recording - graph->recordings);
     zest_list_return(recording->list);
     recording->list = NULL;

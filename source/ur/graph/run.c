@@ -18,7 +18,8 @@ static ur_result_t run_node(zest_graph *graph, zest_queue *queue, const zest_nod
 }
 
 /* The nodes form a chain between two markers. */
-static ur_result_t run_by_node(zest_graph *graph, zest_queue *queue, const zest_work *whole) {
+__attribute__((noinline)) static ur_result_t run_by_node(zest_graph *graph, zest_queue *queue,
+                                                         const zest_work *whole) {
     zest_event *start, *chain;
     zest_work opening = {whole->type, 0, NULL, whole->wait_count, whole->waits, &start};
     ZEST_TRY(zest_queue_submit_as(queue, &opening, ZEST_AT_ONCE, *graph->latest_run));
@@ -64,9 +65,11 @@ static ur_result_t run(zest_graph *graph, zest_queue *queue, zest_work work) {
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t urEnqueueCommandBufferExp(ur_queue_handle_t queue, ur_exp_command_buffer_handle_t graph,
-                                      uint32_t wait_count, const ur_event_handle_t *waits,
-                                      ur_event_handle_t *out_event) {
+__attribute__((flatten)) ur_result_t urEnqueueCommandBufferExp(ur_queue_handle_t queue,
+                                                               ur_exp_command_buffer_handle_t graph,
+                                                               uint32_t wait_count,
+                                                               const ur_event_handle_t *waits,
+                                                               ur_event_handle_t *out_event) {
     if (queue->context != graph->context || queue->engine.device != graph->device)
         return zest_fail(UR_RESULT_ERROR_INVALID_QUEUE,
                          "the queue has another context or device than the graph");

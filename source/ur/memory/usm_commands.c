@@ -4,9 +4,11 @@
 #include "ur/progress.h"
 #include "ur/result.h"
 
-ur_result_t urEnqueueUSMMemcpy(ur_queue_handle_t queue, bool blocking, void *to, const void *from,
-                               size_t size, uint32_t wait_count, const ur_event_handle_t *waits,
-                               ur_event_handle_t *out_event) {
+__attribute__((flatten)) ur_result_t urEnqueueUSMMemcpy(ur_queue_handle_t queue, bool blocking,
+                                                        void *to, const void *from, size_t size,
+                                                        uint32_t wait_count,
+                                                        const ur_event_handle_t *waits,
+                                                        ur_event_handle_t *out_event) {
     return zest_transfer_copy(ZEST_ON_QUEUE(UR_COMMAND_USM_MEMCPY, blocking), to, from, size);
 }
 
@@ -19,9 +21,11 @@ ur_result_t urCommandBufferAppendUSMMemcpyExp(
     return zest_transfer_copy(ZEST_IN_GRAPH(UR_COMMAND_USM_MEMCPY), to, from, size);
 }
 
-ur_result_t urEnqueueUSMFill(ur_queue_handle_t queue, void *to, size_t pattern_size,
-                             const void *pattern, size_t size, uint32_t wait_count,
-                             const ur_event_handle_t *waits, ur_event_handle_t *out_event) {
+__attribute__((flatten)) ur_result_t urEnqueueUSMFill(ur_queue_handle_t queue, void *to,
+                                                      size_t pattern_size, const void *pattern,
+                                                      size_t size, uint32_t wait_count,
+                                                      const ur_event_handle_t *waits,
+                                                      ur_event_handle_t *out_event) {
     return zest_transfer_fill(ZEST_ON_QUEUE(UR_COMMAND_USM_FILL, false), to, pattern, pattern_size,
                               size);
 }

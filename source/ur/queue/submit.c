@@ -8,6 +8,7 @@
 
 enum {
     LANES_FOR_OVERLAP = 4,
+    LANES_COMPARED = 8,
     LARGE_COPY = 1 << 20, /* takes some ten times as long as handing over between engines */
 };
 
@@ -48,10 +49,17 @@ static uint32_t choose_group(const zest_queue *queue, const zest_work *work) {
     return (uint32_t)device->copy_group;
 }
 
+/* Of two events on one lane, the later stands for both. Only the last few blockers are compared. */
 static ur_result_t add_blocker(zest_queue *queue, zest_event *event) {
-    if (zest_event_is_known_complete(event) || zest_array_push(&queue->blockers, event))
+    if (zest_event_is_known_complete(event)) return UR_RESULT_SUCCESS;
+    size_t count = event->lane && !event->failure ? queue->blockers.count : 0;
+    for (size_t i = count > LANES_COMPARED ? count - LANES_COMPARED : 0; i < count; i++) {
+        zest_event **other = &queue->blockers.items[i];
+        if ((*other)->lane != event->lane || (*other)->failure) continue;
+        if ((*other)->position < event->position) *other = event;
         return UR_RESULT_SUCCESS;
-    return zest_out_of_memory();
+    }
+    return zest_array_push(&queue->blockers, event) ? UR_RESULT_SUCCESS : zest_out_of_memory();
 }
 
 /* Takes over a reference to the event. */
@@ -213,10 +221,9 @@ static ur_result_t submit_with_blockers(zest_queue *queue, const zest_work *work
         zest_lane *lane;
         zest_event *leader;
         uint64_t gate = gate_of_blockers(queue);
-        size_t given = queue->blockers.count;
         ZEST_TRY(choose_lane(queue, work, manner, gate, may_follow, &lane, &leader));
         ZEST_TRY(add_predecessors(queue, lane, manner));
-        if (queue->blockers.count != given) gate = gate_of_blockers(queue);
+        gate = gate_of_blockers(queue);
         zest_array_each (event, &queue->blockers)
             if (((*event)->lane != lane || (*event)->failure) && zest_event_flush(*event))
                 return UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS;
@@ -352,7 +359,8 @@ inline ur_result_t zest_queue_submit(ur_queue_handle_t queue, const zest_work *w
     return zest_queue_submit_as(queue, work, 0, NULL);
 }
 
-ur_result_t zest_queue_submit_and_wait(ur_queue_handle_t queue, const zest_work *work) {
+__attribute__((noinline)) ur_result_t zest_queue_submit_and_wait(ur_queue_handle_t queue,
+                                                                 const zest_work *work) {
     zest_event *event;
     zest_work with_event = *work;
     with_event.out_event = &event;
