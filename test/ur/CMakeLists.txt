@@ -20,6 +20,10 @@ foreach(name devices queues events interop launches graphs random_graphs mapping
   zest_ur_suite(${name} ur_launches)
 endforeach()
 
+# The loader then calls through each handle's tables, as it does with several adapters.
+zest_device_test(ur_interop_through_handles COMMAND ./ur_interop DEVICES cpu
+                 ENVIRONMENT UR_ENABLE_LOADER_INTERCEPT=1)
+
 add_subdirectory(memory)
 
 zest_c_program(ur_process SOURCES process.c LIBRARIES ur_fixture KERNELS ur_launches)

@@ -92,10 +92,8 @@ static void a_large_copy_overlaps_with_a_kernel(UNUSED) {
     assert_int_equal(to[WORDS], 2);
 }
 
-static void work_passes_any_number_of_unmet_dependencies(UNUSED) {
-    NEEDS(the.executes);
+static void pass_closed_gates(ur_queue_handle_t queue) {
     enum { GATES = 9 };
-    ur_queue_handle_t queue = make_queue(OUT_OF_ORDER);
     ur_kernel_handle_t kernel = make_kernel("mix_in");
     uint32_t *words = make_words(GATES + 1);
     ur_event_handle_t gates[GATES], *ends[GATES];
@@ -115,6 +113,12 @@ static void work_passes_any_number_of_unmet_dependencies(UNUSED) {
         OK(urEventWait(1, ends[i]));
         assert_int_equal(words[i], mixed(1, 2));
     }
+}
+
+static void work_passes_any_number_of_unmet_dependencies(UNUSED) {
+    NEEDS(the.executes);
+    pass_closed_gates(make_queue(OUT_OF_ORDER));
+    pass_closed_gates(make_queue(OUT_OF_ORDER | BATCHED));
 }
 
 /* Two queues take turns on one chain, and then each goes its own way. */

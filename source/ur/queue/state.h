@@ -19,6 +19,7 @@ typedef struct ur_queue_handle_t_ {
     zest_lock lock; /* guards the rest */
     bool is_exposed, shares_lanes;
     zest_lane *turn; /* the last to get work when all were busy */
+    uint64_t turn_time;
 
     /* In order: where the latest work went, which may be a borrowed lane. */
     zest_lane *current;

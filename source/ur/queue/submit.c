@@ -3,12 +3,15 @@
  * Work goes behind something that it depends on if it can, so that a chain stays on one lane and
  * needs no events. That holds across in-order queues too while the chain is in a batch: the second
  * queue borrows the first one's lane. Independent work goes to an idle lane. */
+#include "base/threads.h"
 #include "ur/queue/state.h"
 #include "ur/result.h"
 
 enum {
     LANES_FOR_OVERLAP = 4,
     LANES_COMPARED = 8,
+    /* Asking a driver whether a lane is idle can cost microseconds, too much for denser work. */
+    BURST_GAP = 50 * ZEST_MICROSECOND,
     LARGE_COPY = 1 << 20, /* takes some ten times as long as handing over between engines */
 };
 
@@ -121,13 +124,17 @@ static zest_event *find_leader(const zest_queue *queue, uint32_t group, uint64_t
 /* Takes the lanes in turn, and prefers one that proves idle. NULL if all are behind other gates. */
 static zest_lane *share_busy_lane(zest_queue *queue, uint32_t group, uint64_t gate) {
     zest_lane *lane = queue->turn, *chosen = NULL;
+    uint64_t now = zest_now();
+    bool is_burst = now - queue->turn_time < BURST_GAP;
+    queue->turn_time = now;
     do {
         lane = lane->sibling ?: queue->lanes;
         if (lane->engine.group != group) continue;
-        if (!lane->first_pending && zest_lane_poll(lane)) return queue->turn = lane;
         uint64_t own_gate = zest_lane_gate(lane);
+        bool is_worth_asking = !lane->first_pending && (own_gate ? own_gate != gate : !is_burst);
+        if (is_worth_asking && zest_lane_poll(lane)) return queue->turn = lane;
         if (!chosen && (!own_gate || own_gate == gate)) chosen = lane;
-    } while (lane != queue->turn);
+    } while (lane != queue->turn && !(chosen && is_burst));
     if (chosen) queue->turn = chosen;
     return chosen;
 }
