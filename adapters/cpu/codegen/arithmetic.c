@@ -3,6 +3,7 @@
 #include "cpu/codegen/host.h"
 
 #include <alloca.h>
+#include <math.h>
 
 /* Intrinsics that are overloaded on their first argument, and that take vectors for all. */
 static const char elementwise[] =
@@ -87,9 +88,43 @@ static LLVMValueRef element_pointers(zest_gang *gang, LLVMValueRef instruction) 
                : zest_build_splat(gang->build, result, gang->lanes);
 }
 
+/* LLVM would convert one lane at a time. */
+static LLVMValueRef saturated(zest_gang *gang, LLVMValueRef call, bool is_signed) {
+    zest_build *build = gang->build;
+    LLVMValueRef x = operand_vector(gang, call, 0);
+    LLVMTypeRef type = zest_wide_type(gang, LLVMTypeOf(call));
+    LLVMValueRef largest = operate_by(build, LLVMLShr, LLVMConstAllOnes(type), is_signed);
+    double bound = ldexp(1, (int)LLVMGetIntTypeWidth(LLVMTypeOf(call)) - is_signed);
+    LLVMValueRef high = zest_ir_real(LLVMTypeOf(x), bound),
+                 low = zest_ir_real(LLVMTypeOf(x), is_signed ? -bound : 0);
+    LLVMValueRef result =
+        LLVMBuildCast(build->ir, is_signed ? LLVMFPToSI : LLVMFPToUI, x, type, "");
+    result = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOGE, x, high, ""), largest, result);
+    result = choose(build, LLVMBuildFCmp(build->ir, LLVMRealOLE, x, low, ""),
+                    LLVMBuildNot(build->ir, largest, ""), result);
+    return choose(build, LLVMBuildFCmp(build->ir, LLVMRealUNO, x, x, ""), LLVMConstNull(type),
+                  result);
+}
+
+/* Where the program allows it, a loop multiplies by a reciprocal that is computed before it. */
+static LLVMValueRef times_reciprocal(zest_gang *gang, LLVMValueRef division) {
+    const zest_graph *graph = &gang->graph;
+    const zest_node *divisor = zest_node_of(graph, LLVMGetOperand(division, 1));
+    if (!(LLVMGetFastMathFlags(division) & LLVMFastMathAllowReciprocal) || !divisor ||
+        !zest_is_uniform(divisor->shape) ||
+        divisor->block >= graph->blocks[zest_node_of(graph, division)->block].loop)
+        return NULL;
+    LLVMValueRef inverse = operate(gang->build, LLVMFDiv, zest_ir_real(LLVMTypeOf(division), 1),
+                                   zest_base_of(gang, divisor->value, 0));
+    return operate(gang->build, LLVMFMul, operand_vector(gang, division, 0),
+                   zest_build_splat(gang->build, inverse, gang->lanes));
+}
+
 static LLVMValueRef intrinsic(zest_gang *gang, LLVMValueRef call) {
+    if (zest_is_intrinsic(call, "fptosi.sat fptoui.sat"))
+        return saturated(gang, call, zest_is_intrinsic(call, "fptosi.sat"));
     bool ends_in_flag = zest_is_intrinsic(call, "abs ctlz cttz is.fpclass");
-    bool converts = zest_is_intrinsic(call, "fptosi.sat fptoui.sat scmp ucmp");
+    bool converts = zest_is_intrinsic(call, "scmp ucmp");
     if (!ends_in_flag && !converts && !zest_is_intrinsic(call, elementwise)) return NULL;
     unsigned count = zest_operand_count(call);
     LLVMValueRef arguments[3] = {0};
@@ -173,8 +208,10 @@ static LLVMValueRef on_scalars(zest_gang *gang, LLVMValueRef instruction, LLVMOp
     if (opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem)
         return divide(gang, instruction, opcode);
 
-    LLVMValueRef bounded = opcode == LLVMICmp ? compare_with_bound(gang, instruction) : NULL;
-    if (bounded) return bounded;
+    LLVMValueRef cheaper = opcode == LLVMICmp   ? compare_with_bound(gang, instruction)
+                           : opcode == LLVMFDiv ? times_reciprocal(gang, instruction)
+                                                : NULL;
+    if (cheaper) return cheaper;
 
     LLVMValueRef a = operand_vector(gang, instruction, 0);
     if (opcode == LLVMFNeg) return LLVMBuildFNeg(ir, a, "");

@@ -175,7 +175,7 @@ static zest_shape division(step *at, bool is_signed, bool remainder) {
     return guess(at, remainder ? at->a.stride : 0, ZEST_CHECK_ENDS, is_signed);
 }
 
-/* Most rows are clear of the limit that an index is clamped to. */
+/* Most rows are clear of the limit that an index is clamped to, or mirrored at. */
 static zest_shape clamp(step *at, bool is_signed) {
     if (at->a.stride && at->b.stride) return varying;
     if (!at->a.stride && !at->b.stride) return at->result;
@@ -271,7 +271,7 @@ static zest_shape arithmetic(step *at, LLVMOpcode opcode) {
         if (bits_of(value) == bits_of(LLVMGetOperand(value, 0))) return at->a;
         break;
     default:
-        if (zest_is_intrinsic(value, "smin smax")) return clamp(at, true);
+        if (zest_is_intrinsic(value, "smin smax abs")) return clamp(at, true);
         if (zest_is_intrinsic(value, "umin umax")) return clamp(at, false);
     }
     return (zest_shape){0};

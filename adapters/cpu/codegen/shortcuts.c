@@ -129,6 +129,21 @@ static LLVMValueRef natural_exp(const formula *f, LLVMValueRef x) {
     return times_power_of_two(f, fused(f, in.factor, in.rest, real(f, 1)), in.rounded);
 }
 
+/* Gaussians and softmax underflow all the time, so that is ordinary: the scaling takes two steps.
+ */
+static zest_shortcut underflowing_exp(const formula *f, LLVMValueRef x) {
+    zest_build *build = f->build;
+    int lift = f->is_double ? 64 : 32;
+    exp_parts in = split_exp(f, x);
+    LLVMValueRef lifted =
+        times_power_of_two(f, fused(f, in.factor, in.rest, real(f, 1)), plus(f, in.rounded, lift));
+    LLVMValueRef vanishes =
+        LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, f->is_double ? -746 : -105), "");
+    return (zest_shortcut){
+        choose(build, vanishes, real(f, 0), times(f, lifted, real(f, ldexpl(1, -lift)))),
+        LLVMBuildFCmp(build->ir, LLVMRealOLT, x, real(f, f->is_double ? 660 : 64), "")};
+}
+
 /* NaN stays NaN. */
 static LLVMValueRef at_most(const formula *f, LLVMValueRef x, long double limit) {
     return choose(f->build, LLVMBuildFCmp(f->build->ir, LLVMRealOGT, x, real(f, limit), ""),
@@ -373,7 +388,7 @@ zest_shortcut zest_take_shortcut(zest_build *build, zest_math function,
                    is_double, is_double ? 52 : 23};
     double exp_limit = is_double ? 700 : 86; /* so that the result is normal */
     switch (function) {
-    case ZEST_MATH_exp: return (zest_shortcut){natural_exp(f, x), is_within(f, x, exp_limit)};
+    case ZEST_MATH_exp: return underflowing_exp(f, x);
     case ZEST_MATH_expm1:
         return (zest_shortcut){with_sign_of(f, exp_minus_one(f, x), x), is_within(f, x, exp_limit)};
     case ZEST_MATH_exp10:
