@@ -13,7 +13,7 @@
 /* Which of the driver's extensions the plugin may use. */
 typedef struct zest_extensions {
     bool zest; /* <zest/level_zero.h> */
-    bool global_offset, module_program, relaxed_allocation_limits, free_policies;
+    bool global_offset, module_program, relaxed_allocation_limits;
     bool counter_events, append_lists, mutable_lists, copy_offload;
     bool bfloat16, pci, eu_count, ip_version;
 } zest_extensions;
