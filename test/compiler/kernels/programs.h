@@ -2,13 +2,12 @@
  * takes a seed that differs between work-items and a number that does not. */
 #pragma once
 
-#define PROGRAMS(X)                                                                                \
-    X(nested_loops)                                                                                \
-    X(early_returns)                                                                               \
-    X(switches)                                                                                    \
-    X(jumps_into_a_loop)                                                                           \
-    X(private_arrays) X(structures) X(chosen_pointers) X(uniform_loop_under_a_branch)              \
-        X(loop_carried_values) X(unrolled_loops) X(tables)
+// clang-format off
+#define PROGRAMS(X) \
+    X(nested_loops) X(early_returns) X(switches) X(jumps_into_a_loop) X(private_arrays) \
+    X(structures) X(chosen_pointers) X(uniform_loop_under_a_branch) X(loop_carried_values) \
+    X(unrolled_loops) X(tables)
+// clang-format on
 
 static uint next(uint *state) {
     *state = *state * 1664525 + 1013904223;
