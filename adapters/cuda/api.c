@@ -22,6 +22,7 @@ static const struct {
 };
 
 static const char *describe(CUresult error) {
+    if (error == CUDA_ERROR_DEINITIALIZED) return "it has shut down, because the process is ending";
     const char *text = NULL;
     zest_cuda.cuGetErrorString(error, &text);
     return text ? text : "unknown error";

@@ -38,8 +38,13 @@ foreach(hidden 0 1)
   endif()
   foreach(action exit release-at-exit "endure;${launches}")
     list(GET action 0 name)
-    zest_device_test(ur_${name}_hide_${hidden} NO_VALIDATION COMMAND ./ur_process ${action}
-                     ENVIRONMENT ZEST_HIDE_EXTENSIONS=${hidden})
+    # CUDA shuts down before the exit handlers that are older than its start.
+    set(devices cpu nvidia)
+    if(name STREQUAL release-at-exit)
+      set(devices cpu)
+    endif()
+    zest_device_test(ur_${name}_hide_${hidden} NO_VALIDATION DEVICES ${devices}
+                     COMMAND ./ur_process ${action} ENVIRONMENT ZEST_HIDE_EXTENSIONS=${hidden})
   endforeach()
 endforeach()
 
