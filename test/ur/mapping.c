@@ -201,6 +201,8 @@ static void measure_graph(uint32_t count, size_t *out_calls, size_t *out_bytes) 
 
 static void a_graph_costs_in_proportion_to_its_size(UNUSED) {
     size_t calls[2], bytes[2];
+    /* The first graph takes up what CUDA has kept from those of earlier tests. */
+    measure_graph(2000, &calls[0], &bytes[0]);
     measure_graph(1000, &calls[0], &bytes[0]);
     measure_graph(10000, &calls[1], &bytes[1]);
     assert_true(calls[1] <= 11 * calls[0] && bytes[1] <= 20 * bytes[0]);
