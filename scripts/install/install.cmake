@@ -1,4 +1,8 @@
 # A relocatable prefix: every path in it is relative, so the libraries are always in lib/.
+# They have one search path, built or installed: CMake pads a path that it will rewrite with an
+# empty entry, which means the current folder. Only a build folder has zest/runtime.
+set_target_properties(ur_adapter_zest PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH $ORIGIN/zest/runtime)
 install(TARGETS zest RUNTIME DESTINATION bin)
 install(TARGETS ur_adapter_zest LIBRARY DESTINATION lib)
 install(DIRECTORY include/zest DESTINATION include)
@@ -6,7 +10,8 @@ install(FILES LICENSE README.md DESTINATION share/doc/zest)
 install(DIRECTORY docs DESTINATION share/doc/zest)
 
 if(ZEST_DRIVER)
-  set_target_properties(ze_zest PROPERTIES INSTALL_RPATH $ORIGIN/zest)
+  set_target_properties(ze_zest PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN/zest;$ORIGIN/zest/runtime")
   install(TARGETS ze_zest LIBRARY DESTINATION lib)
   find_library(ZEST_BUNDLED_SLEEF libsleef.so.3 REQUIRED)
   file(REAL_PATH ${ZEST_BUNDLED_SLEEF} sleef)
