@@ -15,31 +15,37 @@ using clock_type = std::chrono::steady_clock;
 
 constexpr int items = 256, batch = 1000;
 
+// Six arguments, like the kernel of bench_ur.
 struct accumulate {
     long *cells;
-    long amount;
+    const long *zeros, *more_zeros;
+    long a, b, c;
     void operator()(sycl::nd_item<1> item) const {
-        cells[item.get_global_id(0)] += amount;
+        size_t i = item.get_global_id(0);
+        cells[i] += zeros[i] + more_zeros[i] + a + b + c;
     }
 };
 
 // A queue, and an array whose cells must all end as the sum of what was launched.
 struct lane {
     explicit lane(const sycl::property_list &properties = {sycl::property::queue::in_order{}})
-        : queue(properties), cells(sycl::malloc_device<long>(2 * items, queue)) {
-        queue.memset(cells, 0, items * sizeof *cells).wait();
+        : queue(properties), cells(sycl::malloc_device<long>(4 * items, queue)) {
+        queue.memset(cells, 0, 4 * items * sizeof *cells).wait();
     }
     lane(const lane &) = delete;
     ~lane() {
         sycl::free(cells, queue);
     }
+    accumulate adding(long amount) const {
+        return {cells, cells + 2 * items, cells + 3 * items, 0, 0, amount};
+    }
     void launch(long amount) {
-        oneapi::nd_launch(queue, range, accumulate{cells, amount});
+        oneapi::nd_launch(queue, range, adding(amount));
         total += amount;
     }
     sycl::event launch_with_event(long amount) {
         total += amount;
-        return queue.parallel_for(range, accumulate{cells, amount});
+        return queue.parallel_for(range, adding(amount));
     }
     bool right() {
         long host[items];
