@@ -18,9 +18,8 @@ typedef struct zest_spirv_prepared {
 } zest_spirv_prepared;
 
 /* Reads `count` modules that will be linked together. `out_modules` gets the result for each, and
- * `out_kernels` the sorted facts. A kernel that the device
- * cannot run gets a refusal and does not fail the others.
- * On failure nothing is left to free, and zest_last_error() explains. */
+ * `out_kernels` the sorted facts. A kernel that the device cannot run gets a refusal and does not
+ * fail the others. On failure nothing is left to free, and zest_last_error() explains. */
 zest_spirv_status zest_spirv_prepare(const zest_spirv *modules, size_t count,
                                      const zest_spirv_device *device,
                                      zest_spirv_prepared *out_modules,

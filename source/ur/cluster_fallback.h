@@ -2,10 +2,9 @@
  *
  * One module serves every cluster shape, because the kernel has two hidden parameters after its
  * own: the shape, a uint64_t, and a pointer to the counters of the cluster barrier. Every launch
- * and graph node of such a kernel needs both. With no clusters they are zest_cluster_shape({1, 1,
- * 1}) and NULL. If the kernel has ZEST_USES_CLUSTER_BARRIER and a cluster has several work-groups,
- * the launch must be cooperative and needs counters of its own: a zeroed uint32_t for each cluster.
- */
+ * and graph node of such a kernel needs both. With no clusters they are the shape 1 x 1 x 1 and
+ * NULL. If the kernel has ZEST_USES_CLUSTER_BARRIER and a cluster has several work-groups, the
+ * launch must be cooperative and needs counters of its own: a zeroed uint32_t for each cluster. */
 #pragma once
 
 #include <stdint.h>

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #define MUTATES(what) ZE_MUTABLE_COMMAND_EXP_FLAG_##what
-#define AXES(array) (array)[0], (array)[1], (array)[2]
 
 enum { PATCHES_PER_CALL = 128 };
 
@@ -140,11 +139,11 @@ static void patch_site(patcher *out, const zest_launch *launch, uint64_t id, uin
                       zest_argument_value(argument));
     }
     if (changes & ZEST_CHANGED_GROUP_SIZE)
-        ADD_PATCH(out, group_size, GROUP_SIZE, id, AXES(shape->group_size));
+        ADD_PATCH(out, group_size, GROUP_SIZE, id, ZEST_AXES(shape->group_size));
     if (changes & ZEST_CHANGED_GROUPS)
         ADD_PATCH(out, groups, GROUP_COUNT, id, (const ze_group_count_t *)shape->groups);
     if (changes & ZEST_CHANGED_OFFSET)
-        ADD_PATCH(out, offset, GLOBAL_OFFSET, id, AXES(shape->offset));
+        ADD_PATCH(out, offset, GLOBAL_OFFSET, id, ZEST_AXES(shape->offset));
 }
 
 /* If the driver refuses, as Intel's does for an unused argument, the recording is stale. */

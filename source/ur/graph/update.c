@@ -222,9 +222,7 @@ static ur_result_t check_update(const zest_graph *graph, const launch_update *up
         return zest_fail(UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
                          "the node is %s",
                          node->graph != graph ? "of another graph" : "not a kernel launch");
-    if (update->newWorkDim < 1 || update->newWorkDim > 3)
-        return zest_fail(UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
-                         "a range has 1 to 3 dimensions, not %u", update->newWorkDim);
+    ZEST_TRY(zest_check_dimensions(update->newWorkDim));
     if ((update->numNewValueArgs && !update->pNewValueArgList) ||
         (update->numNewPointerArgs && !update->pNewPointerArgList) ||
         (update->numNewMemObjArgs && !update->pNewMemObjArgList))

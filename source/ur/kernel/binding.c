@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define AXES(array) (array)[0], (array)[1], (array)[2]
-
 bool zest_arguments_equal(const zest_argument *a, const zest_argument *b) {
     if (a->size != b->size || a->kind != b->kind) return false;
     return a->kind == ZEST_ARGUMENT_BYTES ? memcmp(a->bytes, b->bytes, a->size) == 0
@@ -128,16 +126,16 @@ __attribute__((noinline)) static ur_result_t bind_shape(zest_binding *binding,
     zest_shape *bound = &binding->shape;
     if (differ(bound->group_size, shape->group_size)) {
         bound->group_size[0] = 0; /* a driver may keep a size that it refuses */
-        ZEST_TRY(ZEST_ZE(zeKernelSetGroupSize, binding->ze, AXES(shape->group_size)));
+        ZEST_TRY(ZEST_ZE(zeKernelSetGroupSize, binding->ze, ZEST_AXES(shape->group_size)));
         memcpy(bound->group_size, shape->group_size, sizeof bound->group_size);
     }
     if (differ(bound->offset, shape->offset)) {
-        ZEST_TRY(ZEST_ZE(zeKernelSetGlobalOffsetExp, binding->ze, AXES(shape->offset)));
+        ZEST_TRY(ZEST_ZE(zeKernelSetGlobalOffsetExp, binding->ze, ZEST_AXES(shape->offset)));
         memcpy(bound->offset, shape->offset, sizeof bound->offset);
     }
     if (differ(bound->cluster, shape->cluster)) {
         zest_cluster_desc_t cluster = {ZEST_STRUCTURE_TYPE_CLUSTER_DESC, NULL,
-                                       AXES(shape->cluster)};
+                                       ZEST_AXES(shape->cluster)};
         ze_scheduling_hint_exp_desc_t hint = {ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_DESC, &cluster};
         ZEST_TRY(ZEST_ZE(zeKernelSchedulingHintExp, binding->ze, &hint));
         memcpy(bound->cluster, shape->cluster, sizeof bound->cluster);
@@ -208,7 +206,7 @@ __attribute__((noinline)) ur_result_t zest_launch_cooperative_limit(const zest_l
 ur_result_t zest_launch_append(const zest_launch *launch, ze_command_list_handle_t list,
                                const zest_sync *sync) {
     zest_binding *binding = launch->binding;
-    ze_group_count_t groups = {AXES(launch->shape.groups)};
+    ze_group_count_t groups = {ZEST_AXES(launch->shape.groups)};
     zest_lock_acquire(&binding->lock);
     ur_result_t result = bind(binding, launch);
     if (ZEST_LIKELY(!result && !launch->is_cooperative))

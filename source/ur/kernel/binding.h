@@ -23,6 +23,8 @@ typedef struct zest_argument {
     zest_argument_kind kind;
 } zest_argument;
 
+#define ZEST_AXES(array) (array)[0], (array)[1], (array)[2]
+
 /* Axis 0 varies fastest. */
 typedef struct zest_shape {
     uint32_t groups[3];

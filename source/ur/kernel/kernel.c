@@ -66,7 +66,8 @@ __attribute__((noinline)) static ur_result_t add_binding(zest_kernel *kernel, ze
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_kernel_bind(zest_kernel *kernel, zest_device *device, zest_binding **out_binding) {
+ur_result_t zest_kernel_binding_locked(zest_kernel *kernel, zest_device *device,
+                                       zest_binding **out_binding) {
     zest_binding *binding = kernel->bindings;
     while (ZEST_UNLIKELY(binding->device != device))
         if (!(binding = binding->next)) return add_binding(kernel, device, out_binding);
@@ -77,7 +78,8 @@ ur_result_t zest_kernel_bind(zest_kernel *kernel, zest_device *device, zest_bind
 ur_result_t zest_kernel_binding(zest_kernel *kernel, zest_device *device,
                                 zest_binding **out_binding) {
     zest_lock_acquire(&kernel->lock);
-    ur_result_t result = zest_kernel_bind(kernel, device ?: kernel->bindings->device, out_binding);
+    ur_result_t result =
+        zest_kernel_binding_locked(kernel, device ?: kernel->bindings->device, out_binding);
     zest_lock_release(&kernel->lock);
     return result;
 }

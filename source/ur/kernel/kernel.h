@@ -24,7 +24,8 @@ typedef struct ur_kernel_handle_t_ {
 } zest_kernel;
 
 /* With the kernel locked. The binding lasts as long as the kernel. */
-ur_result_t zest_kernel_bind(zest_kernel *kernel, zest_device *device, zest_binding **out_binding);
+ur_result_t zest_kernel_binding_locked(zest_kernel *kernel, zest_device *device,
+                                       zest_binding **out_binding);
 
 /* The same with the kernel unlocked. Any device will do if it is NULL. */
 ur_result_t zest_kernel_binding(zest_kernel *kernel, zest_device *device,

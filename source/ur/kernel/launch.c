@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define SIZES "%u x %u x %u"
-#define AXES(array) (array)[0], (array)[1], (array)[2]
 
 static uint64_t volume(const uint32_t sizes[3]) {
     uint64_t product;
@@ -42,7 +41,7 @@ ur_result_t zest_launch_check_cooperation(const zest_launch *launch, const zest_
     return zest_fail(UR_RESULT_ERROR_ADAPTER_SPECIFIC,
                      "at most %u work-groups can run together, but " SIZES
                      " must for the barrier in %s",
-                     limit, AXES(launch->shape.groups), kernel->name);
+                     limit, ZEST_AXES(launch->shape.groups), kernel->name);
 }
 
 void zest_launch_hide_clusters(const uint32_t cluster[3], void *counters,
@@ -74,7 +73,7 @@ __attribute__((noinline)) static ur_result_t settle(zest_kernel *kernel, zest_la
 
 ur_result_t zest_launch_describe(zest_kernel *kernel, zest_device *device, const zest_range *range,
                                  zest_launch *out_launch) {
-    ZEST_TRY(zest_kernel_bind(kernel, device, &out_launch->binding));
+    ZEST_TRY(zest_kernel_binding_locked(kernel, device, &out_launch->binding));
     out_launch->arguments = kernel->arguments;
     out_launch->is_cooperative = false;
     ZEST_TRY(zest_launch_set_range(out_launch, kernel, range));
@@ -141,7 +140,7 @@ static ur_result_t check_cluster_size(const zest_device *device, const uint32_t 
                          device->properties.name);
     return zest_fail(UR_RESULT_ERROR_ADAPTER_SPECIFIC,
                      "a cluster has 1 to %u work-groups, not " SIZES " (fastest axis first)", limit,
-                     AXES(cluster));
+                     ZEST_AXES(cluster));
 }
 
 /* With no group size given, one is chosen for a cluster's share of the range. */
@@ -152,7 +151,7 @@ static ur_result_t describe_clusters(zest_kernel *kernel, zest_queue *queue, zes
         for (uint32_t axis = 0; axis < range.dimensions; axis++)
             share[axis] =
                 range.global[axis] / (range.global[axis] % cluster[axis] ? 1 : cluster[axis]);
-        ZEST_TRY(zest_kernel_bind(kernel, queue->engine.device, &launch->binding));
+        ZEST_TRY(zest_kernel_binding_locked(kernel, queue->engine.device, &launch->binding));
         ZEST_TRY(
             zest_launch_set_range(launch, kernel, &(zest_range){range.dimensions, NULL, share}));
         for (int axis = 0; axis < 3; axis++) size[axis] = launch->shape.group_size[axis];
@@ -164,7 +163,7 @@ static ur_result_t describe_clusters(zest_kernel *kernel, zest_queue *queue, zes
         return zest_fail(UR_RESULT_ERROR_ADAPTER_SPECIFIC,
                          "a cluster of " SIZES " does not divide " SIZES
                          " work-groups (fastest axis first)",
-                         AXES(cluster), AXES(groups));
+                         ZEST_AXES(cluster), ZEST_AXES(groups));
     return UR_RESULT_SUCCESS;
 }
 

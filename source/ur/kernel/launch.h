@@ -9,6 +9,8 @@ typedef struct zest_range {
     const size_t *offset, *global, *local;
 } zest_range;
 
+ur_result_t zest_check_dimensions(uint32_t dimensions);
+
 /* Sets the launch's shape, with no clusters. An empty range has no groups. */
 ur_result_t zest_launch_set_range(zest_launch *launch, const zest_kernel *kernel,
                                   const zest_range *range);

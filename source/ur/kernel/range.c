@@ -12,7 +12,7 @@ static inline void pad(const size_t *given, uint32_t dimensions, size_t rest, si
     out_sizes[2] = dimensions > 2 ? given[2] : rest;
 }
 
-static inline ur_result_t check_dimensions(uint32_t dimensions) {
+ur_result_t zest_check_dimensions(uint32_t dimensions) {
     if (ZEST_LIKELY(dimensions >= 1 && dimensions <= 3)) return UR_RESULT_SUCCESS;
     return zest_fail(UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
                      "a range has 1 to 3 dimensions, not %u", dimensions);
@@ -82,7 +82,7 @@ __attribute__((noinline)) static ur_result_t set_offset(zest_launch *launch,
 
 ur_result_t zest_launch_set_range(zest_launch *launch, const zest_kernel *kernel,
                                   const zest_range *range) {
-    ZEST_TRY(check_dimensions(range->dimensions));
+    ZEST_TRY(zest_check_dimensions(range->dimensions));
     zest_binding *binding = launch->binding;
     zest_shape *shape = &launch->shape;
     *shape = (zest_shape){.group_size = {1, 1, 1}, .cluster = {1, 1, 1}};
@@ -113,7 +113,7 @@ ur_result_t urKernelGetSuggestedLocalWorkSize(ur_kernel_handle_t kernel, ur_queu
                                               uint32_t dimensions, const size_t *offset,
                                               const size_t *global, size_t *out_size) {
     (void)offset;
-    ZEST_TRY(check_dimensions(dimensions));
+    ZEST_TRY(zest_check_dimensions(dimensions));
     zest_binding *binding;
     ZEST_TRY(zest_kernel_binding(kernel, zest_queue_device(queue), &binding));
     size_t padded[3], size[3] = {1, 1, 1};

@@ -12,15 +12,15 @@ enum {
     QUEUE_REUSE_SEARCH = 64, /* batches */
 };
 
-typedef struct zest_batch {
+typedef struct zest_freed_batch {
     zest_block *blocks;
     size_t bytes;
     zest_marks marks;
     ur_queue_handle_t queue; /* that its one block was freed on, or NULL; only ever compared */
-    TAILQ_ENTRY(zest_batch) in_context;
-} zest_batch;
+    TAILQ_ENTRY(zest_freed_batch) in_context;
+} zest_freed_batch;
 
-static void destroy_batch(zest_batch *batch) {
+static void destroy_batch(zest_freed_batch *batch) {
     free(batch->marks.items);
     free(batch);
 }
@@ -42,7 +42,7 @@ ur_result_t zest_usm_create(ur_context_handle_t context, zest_usm **out_usm) {
 
 void zest_usm_destroy(zest_usm *usm) {
     if (!usm) return;
-    for (zest_batch *batch = TAILQ_FIRST(&usm->batches), *next; batch; batch = next) {
+    for (zest_freed_batch *batch = TAILQ_FIRST(&usm->batches), *next; batch; batch = next) {
         next = TAILQ_NEXT(batch, in_context);
         destroy_batch(batch);
     }
@@ -89,18 +89,18 @@ static ur_result_t hold_locked(zest_usm *usm, zest_block *blocks, size_t bytes,
         recycle_locked(usm, blocks);
         return UR_RESULT_SUCCESS;
     }
-    zest_batch *batch = result ? NULL : malloc(sizeof *batch);
+    zest_freed_batch *batch = result ? NULL : malloc(sizeof *batch);
     if (!batch) {
         free(marks.items);
         return UR_RESULT_ERROR_OUT_OF_HOST_MEMORY;
     }
-    *batch = (zest_batch){blocks, bytes, marks, queue};
+    *batch = (zest_freed_batch){blocks, bytes, marks, queue};
     TAILQ_INSERT_TAIL(&usm->batches, batch, in_context);
     usm->batched_bytes += bytes;
     return UR_RESULT_SUCCESS;
 }
 
-static ur_result_t check_batch(zest_batch *batch, bool wait) {
+static ur_result_t check_batch(zest_freed_batch *batch, bool wait) {
     for (zest_marks *marks = &batch->marks; marks->count; marks->count--) {
         zest_mark mark = marks->items[marks->count - 1];
         if (wait)
@@ -119,7 +119,7 @@ __attribute__((noinline)) ur_result_t zest_allocator_settle(zest_usm *usm, bool 
         usm->freed_bytes = 0;
     }
     ur_result_t result = UR_RESULT_SUCCESS;
-    for (zest_batch *batch; (batch = TAILQ_FIRST(&usm->batches));) {
+    for (zest_freed_batch *batch; (batch = TAILQ_FIRST(&usm->batches));) {
         TAILQ_REMOVE(&usm->batches, batch, in_context);
         zest_allocator_unlock(usm);
         result = check_batch(batch, wait);
@@ -139,9 +139,9 @@ __attribute__((noinline)) ur_result_t zest_allocator_settle(zest_usm *usm, bool 
 static zest_block *reuse_on_queue_locked(zest_usm *usm, const zest_heap *heap,
                                          const zest_allocation_request *request,
                                          ur_queue_handle_t queue) {
-    zest_batch *batch = TAILQ_LAST(&usm->batches, zest_batch_list);
+    zest_freed_batch *batch = TAILQ_LAST(&usm->batches, zest_freed_batch_list);
     for (int left = QUEUE_REUSE_SEARCH; batch && left--;
-         batch = TAILQ_PREV(batch, zest_batch_list, in_context)) {
+         batch = TAILQ_PREV(batch, zest_freed_batch_list, in_context)) {
         zest_block *block = batch->blocks;
         if (batch->queue != queue || block->chunk->heap != heap ||
             !zest_block_suits(block, request))

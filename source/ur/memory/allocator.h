@@ -17,7 +17,7 @@ struct zest_usm {
 
     zest_block *freed; /* not yet in a batch */
     size_t freed_bytes;
-    TAILQ_HEAD(zest_batch_list, zest_batch) batches; /* oldest first */
+    TAILQ_HEAD(zest_freed_batch_list, zest_freed_batch) batches; /* oldest first */
     size_t batched_bytes;
 
     zest_chunk_list evicted; /* for zest_allocator_unlock() */

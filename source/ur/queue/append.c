@@ -2,7 +2,7 @@
 #include "base/threads.h"
 #include "ur/queue/batch.h"
 #include "ur/queue/detour.h"
-#include "ur/queue/pool.h"
+#include "ur/queue/event_pool.h"
 #include "ur/result.h"
 
 static const zest_command marker = {ZEST_COMMAND_MARKER};
@@ -13,10 +13,10 @@ static void note_signalled(zest_event *event) {
 
 ur_result_t zest_lane_signal(zest_lane *lane, unsigned kind, zest_event **out_event) {
     zest_event *event;
-    ZEST_TRY(zest_pool_take(lane, kind, &event));
+    ZEST_TRY(zest_event_pool_take(lane, kind, &event));
     ur_result_t result = ZEST_ZE(zeCommandListAppendBarrier, lane->list, event->ze, 0, NULL);
     if (result) {
-        zest_pool_release(event);
+        zest_event_pool_release(event);
         return result;
     }
     note_signalled(event);
@@ -54,7 +54,7 @@ __attribute__((noinline)) static ur_result_t append_start(zest_lane *lane, const
     bool is_plain = work->command_count <= 1 && lane->engine.origin != ZEST_IMPORTED_QUEUE &&
                     (!work->command_count || work->commands->kind != ZEST_COMMAND_LIST);
     if (is_plain) return UR_RESULT_SUCCESS;
-    ZEST_TRY(zest_pool_take(lane, event->kind, &event->partner));
+    ZEST_TRY(zest_event_pool_take(lane, event->kind, &event->partner));
     return zest_lane_append(lane, &marker, event->partner);
 }
 
@@ -71,7 +71,7 @@ static ur_result_t take_event(zest_lane *lane, ur_queue_handle_t queue, ur_comma
                               uint32_t manner, bool is_gathered, zest_event **out_event) {
     unsigned kind =
         (is_gathered ? 0 : lane->event_kind) | (manner & ZEST_TIMED ? ZEST_EVENT_TIMED : 0);
-    ZEST_TRY(zest_pool_take(lane, kind, out_event));
+    ZEST_TRY(zest_event_pool_take(lane, kind, out_event));
     zest_event *event = *out_event;
     event->position++;
     event->queue = queue;
@@ -86,8 +86,8 @@ static ur_result_t take_event(zest_lane *lane, ur_queue_handle_t queue, ur_comma
 
 __attribute__((cold)) static void give_up(zest_lane *lane, zest_event *event) {
     if (!lane->first_pending) lane->waits.count = 0;
-    if (event && event->partner) zest_pool_release(event->partner);
-    if (event) zest_pool_release(event);
+    if (event && event->partner) zest_event_pool_release(event->partner);
+    if (event) zest_event_pool_release(event);
 }
 
 ur_result_t zest_lane_submit(zest_lane *lane, ur_queue_handle_t queue, const zest_work *work,

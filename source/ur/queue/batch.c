@@ -2,8 +2,8 @@
 
 #include "ur/kernel/binding.h"
 #include "ur/list.h"
+#include "ur/queue/event_pool.h"
 #include "ur/queue/flusher.h"
-#include "ur/queue/pool.h"
 #include "ur/result.h"
 
 #include <stdlib.h>
@@ -136,7 +136,7 @@ __attribute__((noinline)) void zest_batch_submit(zest_lane *lane) {
     entry *end = batch->entries + batch->count;
     for (entry *next = batch->entries; next < end; next++) {
         if (!next->event || zest_handle_references(&next->event->handle) > 1) continue;
-        zest_pool_release(next->event); /* nobody is left to look at it */
+        zest_event_pool_release(next->event); /* nobody is left to look at it */
         next->event = NULL;
     }
 
@@ -149,7 +149,7 @@ __attribute__((noinline)) void zest_batch_submit(zest_lane *lane) {
         if (!next->event) continue;
         next->event->needs_reset = !failure;
         if (failure) next->event->failure = failure;
-        zest_pool_release(next->event);
+        zest_event_pool_release(next->event);
     }
     if (failure) lane->error = failure;
     lane->waits.count = 0;

@@ -4,7 +4,7 @@
 
 #include "base/threads.h"
 #include "ur/list.h"
-#include "ur/queue/pool.h"
+#include "ur/queue/event_pool.h"
 #include "ur/result.h"
 
 #include <stdlib.h>
@@ -59,8 +59,8 @@ static ur_result_t start(zest_lane *lane, detour *trip, const zest_command *comm
     if (!lane->side) ZEST_TRY(create_side(lane));
     ze_fence_desc_t description = {ZE_STRUCTURE_TYPE_FENCE_DESC};
     ZEST_TRY(ZEST_ZE(zeFenceCreate, lane->side, &description, &trip->fence));
-    ZEST_TRY(zest_pool_take(lane, 0, &trip->leaving));
-    ZEST_TRY(zest_pool_take(lane, 0, &trip->returning));
+    ZEST_TRY(zest_event_pool_take(lane, 0, &trip->leaving));
+    ZEST_TRY(zest_event_pool_take(lane, 0, &trip->returning));
     ZEST_TRY(record(lane, is_list ? &marker : command, (zest_sync){NULL, 1, &trip->leaving->ze},
                     &trip->entry));
     ZEST_TRY(record(lane, &marker, (zest_sync){trip->returning->ze}, &trip->exit));

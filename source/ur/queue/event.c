@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 #include "ur/info.h"
-#include "ur/queue/pool.h"
+#include "ur/queue/event_pool.h"
 #include "ur/result.h"
 
 #include <stdlib.h>
@@ -99,7 +99,7 @@ __attribute__((noinline)) ur_result_t urEventRelease(ur_event_handle_t event) {
     bool kept_context = true;
     if (ZEST_LIKELY(lane)) {
         zest_lock_acquire(&lane->lock);
-        kept_context = zest_pool_put(event);
+        kept_context = zest_event_pool_put(event);
         zest_lock_release(&lane->lock);
     } else {
         if (event->owns_ze) ZEST_ZE_DESTROY(zeEventDestroy, event->ze);
@@ -180,7 +180,7 @@ static ur_queue_handle_t queue_of(const zest_event *event) {
     ur_queue_handle_t queue = event->queue;
     for (zest_lane *lane = event->context->lanes; lane && !queue && event->ze; lane = lane->next) {
         zest_lock_acquire(&lane->lock);
-        queue = zest_pools_find_queue(lane, event->ze);
+        queue = zest_event_pools_find_queue(lane, event->ze);
         zest_lock_release(&lane->lock);
     }
     return queue;

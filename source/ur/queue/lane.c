@@ -3,7 +3,7 @@
 
 #include "base/threads.h"
 #include "ur/queue/batch.h"
-#include "ur/queue/pool.h"
+#include "ur/queue/event_pool.h"
 #include "ur/result.h"
 
 #include <stdlib.h>
@@ -140,7 +140,7 @@ ur_result_t zest_lane_drain(zest_lane *lane) {
 
 void zest_lane_detach(zest_lane *lane) {
     zest_lock_acquire(&lane->lock);
-    if (lane->probe) zest_pool_release(lane->probe);
+    if (lane->probe) zest_event_pool_release(lane->probe);
     lane->probe = NULL;
     zest_lock_release(&lane->lock);
     collect_until(lane, UINT64_MAX);
@@ -163,7 +163,7 @@ void zest_lanes_destroy(zest_context *context) {
         zest_batch_destroy(lane);
         if (lane->list) ZEST_ZE_DESTROY(zeCommandListDestroy, lane->list);
         if (lane->side) ZEST_ZE_DESTROY(zeCommandQueueDestroy, lane->side);
-        zest_pools_destroy(lane);
+        zest_event_pools_destroy(lane);
         free(lane->waits.items);
         free(lane->holds.items);
         free(lane);
@@ -239,7 +239,7 @@ bool zest_lane_is_idle(zest_lane *lane) {
 static bool poll_probe(zest_lane *lane) {
     if (zeEventQueryStatus(lane->probe->ze) != ZE_RESULT_SUCCESS) return false;
     zest_lane_advance(lane, lane->probe->position);
-    zest_pool_release(lane->probe);
+    zest_event_pool_release(lane->probe);
     lane->probe = NULL;
     return true;
 }
@@ -249,7 +249,7 @@ bool zest_lane_poll_locked(zest_lane *lane) {
     if (lane->completed >= submitted || zest_driver_is_gone()) return true;
     if (lane->exposed) return poll_list(lane, submitted);
     if (lane->probe && lane->probe->position <= lane->completed) {
-        zest_pool_release(lane->probe);
+        zest_event_pool_release(lane->probe);
         lane->probe = NULL;
     }
     if (lane->probe && !poll_probe(lane)) return false;

@@ -1,4 +1,4 @@
-#include "ur/queue/pool.h"
+#include "ur/queue/event_pool.h"
 
 #include "ur/result.h"
 
@@ -87,7 +87,7 @@ __attribute__((noinline)) static ur_result_t refill(zest_lane *lane, unsigned ki
     return UR_RESULT_SUCCESS;
 }
 
-ur_result_t zest_pool_take(zest_lane *lane, unsigned kind, zest_event **out_event) {
+ur_result_t zest_event_pool_take(zest_lane *lane, unsigned kind, zest_event **out_event) {
     zest_event_pool *pool = &lane->pools[kind];
     if (ZEST_UNLIKELY(!pool->first_free || pool->first_free->needs_reset))
         ZEST_TRY(refill(lane, kind));
@@ -105,7 +105,7 @@ ur_result_t zest_pool_take(zest_lane *lane, unsigned kind, zest_event **out_even
     return UR_RESULT_SUCCESS;
 }
 
-bool zest_pool_put(zest_event *event) {
+bool zest_event_pool_put(zest_event *event) {
     zest_lane *lane = event->lane;
     (event->needs_reset ? put_last : put_first)(&lane->pools[event->kind], event);
     if (--lane->events_in_use || !lane->keeps_context) return false;
@@ -113,13 +113,13 @@ bool zest_pool_put(zest_event *event) {
     return true;
 }
 
-void zest_pool_release(zest_event *event) {
+void zest_event_pool_release(zest_event *event) {
     /* The lane's owner has a reference too, so this is not the context's last. */
-    if (zest_handle_release(&event->handle) && zest_pool_put(event))
+    if (zest_handle_release(&event->handle) && zest_event_pool_put(event))
         (void)zest_handle_release(&event->context->handle);
 }
 
-ur_queue_handle_t zest_pools_find_queue(zest_lane *lane, ze_event_handle_t ze) {
+ur_queue_handle_t zest_event_pools_find_queue(zest_lane *lane, ze_event_handle_t ze) {
     for (unsigned kind = 0; kind < ZEST_EVENT_KINDS; kind++)
         for (const zest_event_block *block = lane->pools[kind].blocks; block; block = block->next)
             for (uint32_t i = 0; i < block->count; i++)
@@ -127,7 +127,7 @@ ur_queue_handle_t zest_pools_find_queue(zest_lane *lane, ze_event_handle_t ze) {
     return NULL;
 }
 
-void zest_pools_destroy(zest_lane *lane) {
+void zest_event_pools_destroy(zest_lane *lane) {
     for (unsigned kind = 0; kind < ZEST_EVENT_KINDS; kind++) {
         for (zest_event_block *block = lane->pools[kind].blocks, *next; block; block = next) {
             next = block->next;
