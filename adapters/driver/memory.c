@@ -75,7 +75,8 @@ static ze_result_t allocate(zest_allocation wanted, size_t alignment, void **out
 
 ze_result_t zest_memory_allocate(zest_device *device, ze_memory_type_t type, size_t size,
                                  size_t alignment, void **out_memory) {
-    zest_allocation wanted = {.size = size, .type = type, .device = device, .resident = true};
+    zest_allocation wanted = {
+        .size = size, .type = type, .device = device, .internal = true, .resident = true};
     return allocate(wanted, alignment, out_memory);
 }
 
@@ -147,9 +148,11 @@ static ze_result_t refuse_foreign(const void *pointer) {
 
 ze_result_t zest_memory_free_with_policy(zest_context *context,
                                          const ze_memory_free_ext_desc_t *desc, void *memory) {
-    zest_allocation *record = zest_memory_find(context->driver, memory).reservation
-                                  ? NULL
-                                  : zest_memory_remove(context->driver, memory);
+    zest_allocation found = zest_memory_find(context->driver, memory);
+    if (found.internal)
+        return zest_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "%p belongs to a module", memory);
+    zest_allocation *record =
+        found.reservation ? NULL : zest_memory_remove(context->driver, memory);
     if (!record) return refuse_foreign(memory);
     /* The driver does not know which rings use the memory, so it allows for them all. It defers
      * even with no policy: programs that free too early get away with it on a GPU. */
