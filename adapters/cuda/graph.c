@@ -13,8 +13,7 @@ typedef struct node {
     bool stale;
 } node;
 
-/* Changes reach CUDA at the next replay, which as a rule keeps that work off the program's thread.
- */
+/* Changes reach CUDA at the next replay, which usually keeps that work off the program's thread. */
 struct zest_graph {
     CUgraph definition; /* it owns the nodes, which updates name */
     CUgraphExec executable;

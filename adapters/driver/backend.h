@@ -45,7 +45,6 @@ struct _ze_device_handle_t {
     struct _ze_driver_handle_t *driver;
     zest_device *parent; /* NULL if it is exposed as a root device */
     uint32_t position;   /* among its parent's sub-devices */
-    struct zest_engine *_Atomic engines;
     _Atomic ze_result_t status;
 };
 

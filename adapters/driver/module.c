@@ -86,8 +86,7 @@ static ze_result_t find_hidden_import(zest_module *module, const zest_program_in
     return kept ? ZE_RESULT_SUCCESS : zest_out_of_memory();
 }
 
-/* Kernels fail one by one, when they are created. But a module is of no use without its only one.
- */
+/* Kernels fail one by one, when created. But a module is of no use without its only one. */
 static ze_result_t check_only_kernel(zest_program *program) {
     const zest_kernel_info *info;
     bool is_alone =

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A program can learn that a list has ended, through other work, just before its own ring shows it.
- */
+/* A program can learn through other work that a list has ended, just before its ring shows it. */
 enum { GRACE = ZEST_MILLISECOND };
 
 void zest_recording_init(zest_recording *recording, zest_device *device) {

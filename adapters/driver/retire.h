@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Waits for all that has been submitted to any ring, for about `timeout` nanoseconds at most. */
+/* Waits for all that has been submitted to any ring, and gives up at the first ring that takes
+ * over `timeout` nanoseconds. */
 void zest_wait_for_everything(uint64_t timeout);
 
 /* Calls `destroy` once all that has been submitted to any ring is complete: now, or in a later call

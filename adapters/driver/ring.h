@@ -123,6 +123,7 @@ static inline zest_mark zest_ring_end(zest_ring *ring) {
 
 /* For the writer: makes `write` the start of at least `size` bytes. */
 ze_result_t zest_ring_grow(zest_ring *ring, size_t size);
+
 /* Writer and executor are often on different cores, so each fetches its lines well ahead. */
 enum { ZEST_PREFETCH_BYTES = 1024 };
 

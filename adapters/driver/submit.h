@@ -7,7 +7,7 @@
 #include "driver/engine.h"
 #include "driver/event.h"
 
-/* Room for a bind, two timestamps or a command that does nothing. */
+/* Room for a bind, and for two timestamps or a command that does nothing. */
 enum { ZEST_SUBMISSION_OVERHEAD = sizeof(zest_flag_command) + 2 * sizeof(zest_timestamp) };
 
 ze_result_t zest_submit_make_room(zest_ring *ring, size_t size);
