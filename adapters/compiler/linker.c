@@ -26,7 +26,7 @@ static int compare_callees(const void *left, const void *right) {
 }
 
 /* Of several definitions, the earliest wins. */
-bool zest_linker_find(const zest_program *program, const char *name, zest_symbol *out_symbol) {
+static bool find_export(const zest_program *program, const char *name, zest_symbol *out_symbol) {
     size_t low = 0, high = program->exports.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -48,8 +48,7 @@ zest_symbol zest_linker_resolve(const zest_program *program, zest_symbol symbol)
     /* Units may each define a variable, as DPC++'s do a device_global, but must share one copy. */
     bool shared = flags & ZEST_ID_IMPORTED || (flags & ZEST_ID_LINKED && opcode == SpvOpVariable);
     zest_symbol found;
-    if (!shared || !zest_linker_find(program, zest_unit_name(unit, symbol.id), &found))
-        return symbol;
+    if (!shared || !find_export(program, zest_unit_name(unit, symbol.id), &found)) return symbol;
     return zest_unit_opcode(zest_unit_of(program, found), found.id) == opcode ? found : symbol;
 }
 

@@ -55,9 +55,6 @@ bool zest_linker_index(zest_program *program);
 /* The definition that `symbol` stands for, or `symbol` itself if there is no other. */
 zest_symbol zest_linker_resolve(const zest_program *program, zest_symbol symbol);
 
-/* False if nothing is exported by this name. */
-bool zest_linker_find(const zest_program *program, const char *name, zest_symbol *out_symbol);
-
 uint64_t zest_linker_function_number(const zest_program *program, zest_symbol function);
 
 /* Where a variable lies: `*out_place` is an offset in the program's globals, or an address if

@@ -12,7 +12,6 @@
 enum {
     MODE_NAMED_SUB_GROUP_SIZE = 6446, /* SPV_INTEL_subgroup_requirements is still a draft */
     BLOCK_ALIGNMENT = 16,
-    MAX_LOCAL_ALIGNMENT = 128,
 };
 
 static void read_sizes(translator *t, uint32_t *sizes, unsigned count) {

@@ -17,6 +17,7 @@ enum {
     MAX_INSTRUCTIONS = 1 << 21, /* in a kernel, with every call inlined */
     MAX_VALUE_SCALARS = 1 << 12,
     MAX_PRIVATE_BYTES = 1 << 26,
+    MAX_LOCAL_ALIGNMENT = 128, /* that of zest.local_memory() */
 };
 
 typedef struct block block;

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_LITERAL_BYTES = 1 << 26, MAX_LOCAL_BYTES = 1 << 30, LOCAL_MEMORY_ALIGNMENT = 128 };
+enum { MAX_LITERAL_BYTES = 1 << 26, MAX_LOCAL_BYTES = 1 << 30 };
 
 static LLVMValueRef number(translator *t) {
     LLVMTypeRef type = read_result_type(t, KIND_NUMBER | KIND_BFLOAT | KIND_SCALAR);
@@ -49,8 +49,8 @@ static LLVMValueRef local_variable(translator *t, zest_symbol symbol) {
     if (!known->local_offset) {
         uint32_t alignment = zest_type_alignment(type, &unit->ids[symbol.id]);
         uint64_t offset = zest_align_up(t->info.local_bytes, alignment);
-        if (alignment > LOCAL_MEMORY_ALIGNMENT)
-            refuse(t, "local memory is aligned to %d bytes at most", LOCAL_MEMORY_ALIGNMENT);
+        if (alignment > MAX_LOCAL_ALIGNMENT)
+            refuse(t, "local memory is aligned to %d bytes at most", MAX_LOCAL_ALIGNMENT);
         if (offset + type->size > MAX_LOCAL_BYTES) refuse(t, "local variables exceed 1 GiB");
         t->info.local_bytes = (uint32_t)(offset + type->size);
         known->local_offset = zest_ir_int(t->i32, (int64_t)offset);

@@ -225,32 +225,16 @@ static void recover_global_id(zest_build *build, LLVMValueRef sum) {
         }
 }
 
-static void state_what_is_known(zest_build *build, LLVMValueRef kernel,
-                                const zest_kernel_info *info) {
-    zest_ir_add_attribute(kernel, 1, "noalias", 0);
-    zest_ir_add_attribute(kernel, 1, "readonly", 0);
-    zest_ir_add_attribute(kernel, 1, "align", ZEST_ARGUMENT_ALIGNMENT);
-    if (info->argument_bytes)
-        zest_ir_add_attribute(kernel, 1, "dereferenceable", info->argument_bytes);
-    for (LLVMValueRef function = LLVMGetFirstFunction(build->module); function;
-         function = LLVMGetNextFunction(function)) {
-        if (zest_primitive_of(function) == ZEST_PRIMITIVE_STOP)
-            zest_ir_add_attribute(function, LLVMAttributeFunctionIndex, "noreturn", 0);
-        if (zest_primitive_of(function) != ZEST_PRIMITIVE_LOCAL_SIZE ||
-            !info->required_group_size[0])
-            continue;
-        for (LLVMUseRef use; (use = LLVMGetFirstUse(function));) {
-            unsigned axis = zest_ir_constant_argument(LLVMGetUser(use), 0);
-            zest_replace(LLVMGetUser(use),
-                         zest_ir_int(build->i32, info->required_group_size[axis]));
-        }
-    }
+/* So that the optimiser ends the work-item's code at each call. */
+static void mark_stop_as_final(zest_build *build) {
+    LLVMValueRef stop = LLVMGetNamedFunction(build->module, "zest.stop");
+    if (stop) zest_ir_add_attribute(stop, LLVMAttributeFunctionIndex, "noreturn", 0);
 }
 
 ze_result_t zest_simplify(zest_build *build, LLVMTargetMachineRef machine,
                           const zest_kernel_info *info) {
     LLVMValueRef kernel = LLVMGetNamedFunction(build->module, ZEST_KERNEL_NAME);
-    state_what_is_known(build, kernel, info);
+    mark_stop_as_final(build);
     ze_result_t result = zest_ir_run_passes(build->module, inline_passes, machine);
     if (result != ZE_RESULT_SUCCESS) return result;
 
