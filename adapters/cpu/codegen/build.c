@@ -1,5 +1,7 @@
 #include "cpu/codegen/build.h"
 
+#include "base/log.h"
+
 #include <string.h>
 
 void zest_build_init(zest_build *build, LLVMModuleRef module) {
@@ -21,6 +23,10 @@ void zest_build_init(zest_build *build, LLVMModuleRef module) {
 void zest_build_finish(zest_build *build) {
     LLVMDisposeBuilder(build->ir);
     LLVMDisposeModule(build->module);
+}
+
+ze_result_t zest_build_out_of_memory(void) {
+    return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "no memory to compile the kernel");
 }
 
 static LLVMValueRef current_function(zest_build *build) {

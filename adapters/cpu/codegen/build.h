@@ -17,6 +17,9 @@ typedef struct zest_build {
 void zest_build_init(zest_build *build, LLVMModuleRef module);
 void zest_build_finish(zest_build *build);
 
+/* Logs a failed allocation, and gives its code. */
+ze_result_t zest_build_out_of_memory(void);
+
 /* Visits the instructions of a block or a function. The body may erase the current one. */
 #define zest_each_in_block(instruction, block)                                                     \
     for (LLVMValueRef instruction = LLVMGetFirstInstruction(block), instruction##_next;            \

@@ -53,7 +53,7 @@ static ze_result_t keep(job *at, size_t header_size, LLVMMemoryBufferRef buffer)
     if (at->result->bytes)
         memcpy(at->result->bytes + header_size, LLVMGetBufferStart(buffer), size);
     LLVMDisposeMemoryBuffer(buffer);
-    return at->result->bytes ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    return at->result->bytes ? ZE_RESULT_SUCCESS : zest_build_out_of_memory();
 }
 
 static ze_result_t choose_sub_group_size(const zest_kernel_info *info, uint32_t *out_size) {
@@ -147,7 +147,7 @@ static ze_result_t find_or_make(job *at) {
     for (size_t i = 0; at->variant && i < sizeof *at->variant; i++)
         snprintf(variant + 2 * i, 3, "%02x", ((const uint8_t *)at->variant)[i]);
     if (asprintf(&target, "cpu %s %s %s", host->processor, host->features, variant) < 0)
-        return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+        return zest_build_out_of_memory();
     zest_cache_key key = zest_cache_key_of(at->program, at->kernel, target);
     free(target);
 

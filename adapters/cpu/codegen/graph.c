@@ -233,7 +233,7 @@ static ze_result_t try_graph(zest_graph *graph, zest_build *build, LLVMValueRef 
     if (allocated) fill_graph(&order, function, (int)blocks);
     free(order.drafts);
     free(order.stack);
-    return allocated ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    return allocated ? ZE_RESULT_SUCCESS : zest_build_out_of_memory();
 }
 
 ze_result_t zest_graph_init(zest_graph *graph, zest_build *build, LLVMValueRef function) {

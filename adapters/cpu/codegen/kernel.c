@@ -1,5 +1,6 @@
 #include "cpu/codegen/kernel.h"
 
+#include "base/log.h"
 #include "cpu/codegen/compile.h"
 #include "cpu/codegen/launch.h"
 #include "cpu/workers.h"
@@ -37,7 +38,7 @@ struct zest_cpu_kernel {
 ze_result_t zest_cpu_kernel_create(zest_program *program, size_t index,
                                    zest_cpu_kernel **out_kernel) {
     zest_cpu_kernel *kernel = malloc(sizeof *kernel);
-    if (!kernel) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    if (!kernel) return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "no memory for the kernel");
     *kernel = (zest_cpu_kernel){program, index, .compiling = PTHREAD_MUTEX_INITIALIZER};
     ze_result_t result = zest_compile_kernel(program, index, &kernel->shared);
     if (result != ZE_RESULT_SUCCESS) {
@@ -107,7 +108,7 @@ static zest_executable *find_variant(const zest_cpu_kernel *kernel, const zest_v
 
 static ze_result_t add_variant_locked(zest_cpu_kernel *kernel, const zest_variant *variant) {
     loaded *added = calloc(1, sizeof *added);
-    if (!added) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    if (!added) return zest_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "no memory for the kernel");
     zest_executable *executable = &added->executable;
     zest_compiled compiled = {0};
     ze_result_t result =

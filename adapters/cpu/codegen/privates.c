@@ -151,9 +151,9 @@ ze_result_t zest_place_privates(zest_build *build, LLVMValueRef item, const zest
     placement at = {build, zest_variant_lanes(variant), LLVMGetParam(item, ZEST_PARAMETER_PRIVATE)};
     size_t count = 0;
     zest_each_instruction (instruction, item) count++;
-    ze_result_t result = ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-    if (zest_index_init(&at.derived_from, count) && zest_array_reserve(&at.pointers, count))
-        result = place_all(&at, item, variant);
+    bool allocated =
+        zest_index_init(&at.derived_from, count) && zest_array_reserve(&at.pointers, count);
+    ze_result_t result = allocated ? place_all(&at, item, variant) : zest_build_out_of_memory();
     free(at.derived_from.slots);
     free(at.pointers.items);
     *out_bytes = round_up(at.bytes, ZEST_FRAME_ALIGNMENT);

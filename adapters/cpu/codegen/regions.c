@@ -207,5 +207,5 @@ ze_result_t zest_split_regions(zest_build *build, LLVMValueRef gang, zest_region
     free(at.numbers.slots);
     free(at.blocks);
     free(at.stack);
-    return allocated ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    return allocated ? ZE_RESULT_SUCCESS : zest_build_out_of_memory();
 }

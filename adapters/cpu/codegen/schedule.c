@@ -130,7 +130,7 @@ ze_result_t zest_graph_analyse(zest_graph *graph, unsigned columns, unsigned row
     graph->columns = columns, graph->rows = rows;
     scheduler plan = {graph, .words = graph->block_count / 64 + 1};
     size_t bytes = (graph->block_count + 1) * plan.words * sizeof *plan.waiting;
-    if (!(plan.waiting = malloc(bytes))) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+    if (!(plan.waiting = malloc(bytes))) return zest_build_out_of_memory();
     plan.scratch = waiting_at(&plan, graph->block_count);
     do {
         while (zest_graph_update_shapes(graph)) continue;

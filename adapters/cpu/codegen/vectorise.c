@@ -236,8 +236,7 @@ ze_result_t zest_vectorise(zest_build *build, LLVMValueRef item, const zest_vari
         at.gang.forms = calloc(graph->node_count, sizeof *at.gang.forms);
         at.phi_variables = calloc(graph->node_count, sizeof *at.phi_variables);
         at.blocks = calloc(graph->block_count, sizeof *at.blocks);
-        if (!at.gang.forms || !at.phi_variables || !at.blocks)
-            result = ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+        if (!at.gang.forms || !at.phi_variables || !at.blocks) result = zest_build_out_of_memory();
     }
     if (result == ZE_RESULT_SUCCESS) {
         emit_function(&at);
