@@ -103,6 +103,14 @@ static void each_module_has_its_own_globals_which_copies_reach(void **state) {
     REFUSED(INVALID_ARGUMENT, zeModuleGetGlobalPointer(own, "absent", &size, (void **)&counter));
 }
 
+static void the_globals_of_a_module_cannot_be_freed(void **state) {
+    (void)state;
+    void *counter, *block;
+    OK(zeModuleGetGlobalPointer(new_module(SPIRV("kernels")), "counter", NULL, &counter));
+    OK(zeMemGetAddressRange(context, counter, &block, NULL));
+    REFUSED(INVALID_ARGUMENT, zeMemFree(context, block));
+}
+
 static void a_module_outlasts_its_handle_while_its_kernel_lives_or_runs(void **state) {
     (void)state;
     ze_module_desc_t desc = SPIRV("kernels");
@@ -326,6 +334,7 @@ int main(void) {
         TEST(modules_link_statically_and_survive_as_a_native_binary),
         TEST(a_module_with_imports_has_no_kernels_until_it_is_linked),
         TEST(each_module_has_its_own_globals_which_copies_reach),
+        TEST(the_globals_of_a_module_cannot_be_freed),
         TEST(a_module_outlasts_its_handle_while_its_kernel_lives_or_runs),
         TEST(group_sizes_are_checked_and_start_as_required),
         TEST(too_much_local_memory_is_refused_at_the_append),
