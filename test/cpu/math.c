@@ -170,6 +170,8 @@ static void results_that_are_whole_numbers_are_exact(void **state) {
             long double got = element(arrays[2], k, is_double),
                         exact = exact_result(function, x, y);
             long double whole = rintl(exact);
+            /* The cosine of a tiny angle is below 1, though a long double cannot show it. */
+            if (function->exact == cosl && x != 0 && x < 0x1p-26) continue;
             if (fabsl(exact - whole) < fabsl(whole) * 1e-18L && fabsl(whole) < 0x1p24 &&
                 got != whole)
                 fail_msg("%s(%La, %La) is %La instead of %La", function->name, x, y, got, whole);

@@ -7,7 +7,8 @@ kernel void take_turns(global atomic_uint *turn, global uint *out) {
     if (get_local_id(0) == 0)
         while (atomic_load(turn) != own) continue;
     uint sum = work_group_reduce_add((uint)get_local_id(0));
-    if (get_local_id(0) == get_local_size(0) - 1) out[get_group_id(0)] = sum + atomic_fetch_add(turn, 1);
+    if (get_local_id(0) == get_local_size(0) - 1)
+        out[get_group_id(0)] = sum + atomic_fetch_add(turn, 1);
 }
 
 kernel void rotate_grid(global uint *cells, uint steps) {
@@ -68,7 +69,8 @@ kernel void widen(global long *out, int start, int first) {
 
 kernel void divide(global const ulong *a, global const ulong *b, global ulong4 *out) {
     size_t i = get_global_id(0);
-    out[i] = (ulong4)(a[i] / b[i], (long)a[i] % (long)b[i], (long)a[i] / (long)b[0], (uint)a[i] / ((uint)b[i] | 1));
+    out[i] = (ulong4)(a[i] / b[i], (long)a[i] % (long)b[i], (long)a[i] / (long)b[0],
+                      (uint)a[i] / ((uint)b[i] | 1));
 }
 
 kernel void halve(global float *x) {

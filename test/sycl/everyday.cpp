@@ -61,7 +61,6 @@ static void buffers_follow_their_accessors(queue &q) {
 
 static void sub_buffers_start_at_the_stated_alignment_or_anywhere(queue &q) {
     size_t aligned = q.get_device().get_info<info::device::mem_base_addr_align>() / 8 / sizeof(int);
-    EXPECT(aligned * sizeof(int) >= sizeof(long16));
     for (size_t offset : {aligned, size_t(3)}) {
         std::vector<int> values(count);
         {

@@ -22,6 +22,10 @@ static void every_query_is_answered_or_declined(UNUSED) {
     assert_true(answered >= 110);
 }
 
+static void the_base_alignment_fits_a_vector_of_sixteen_longs(UNUSED) {
+    assert_true(device_number(UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN) >= 16 * 64);
+}
+
 static void the_primary_size_is_listed_and_named_for_sycl(UNUSED) {
     uint32_t primary = device_number(ZEST_DEVICE_INFO_PRIMARY_SUB_GROUP_SIZE), sizes[8] = {0},
              i = 0;
@@ -100,6 +104,7 @@ static void an_unsupported_function_is_named_to_the_logger(UNUSED) {
 }
 
 RUN_SUITE(NULL, TEST(every_query_is_answered_or_declined),
+          TEST(the_base_alignment_fits_a_vector_of_sixteen_longs),
           TEST(the_primary_size_is_listed_and_named_for_sycl),
           TEST(spirv_is_picked_from_a_fat_binary),
           TEST(sub_devices_have_queues_in_their_parents_context),

@@ -12,17 +12,22 @@ kernel void mix_in(global uint *words, uint value) {
     words[get_global_id(0)] = words[get_global_id(0)] * 31 + value;
 }
 
-kernel void publish(volatile global uint *word, uint value) { *word = value; }
+kernel void publish(volatile global uint *word, uint value) {
+    *word = value;
+}
 
 /* These two depend on the launch's whole shape too, within 16 x 4 x 4. */
 kernel void stir(global uint *words, uint value) {
     words[place()] = words[place()] * 31 + value + get_local_size(0) + 7 * get_local_size(1);
 }
 
-typedef struct { uint values[6]; } bundle;
+typedef struct {
+    uint values[6];
+} bundle;
 
 kernel void blend(global uint *words, bundle given, local uint *scratch) {
-    uint own = get_local_linear_id(), size = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    uint own = get_local_linear_id(),
+         size = get_local_size(0) * get_local_size(1) * get_local_size(2);
     scratch[own] = words[place()];
     barrier(CLK_LOCAL_MEM_FENCE);
     words[place()] = scratch[(own + 1) % size] * 17 + given.values[own % 6];
@@ -31,7 +36,8 @@ kernel void blend(global uint *words, bundle given, local uint *scratch) {
 /* Raises flags[mine], and then waits for flags[other], though not for ever. */
 kernel void meet(volatile global uint *flags, uint mine, uint other) {
     flags[mine] = 1;
-    for (ulong tries = 0; tries < 1UL << 36 && !flags[other]; tries++) {}
+    for (ulong tries = 0; tries < 1UL << 36 && !flags[other]; tries++) {
+    }
     flags[mine] = 1 + flags[other];
 }
 
@@ -44,7 +50,9 @@ static void report_shape(global uint *out) {
     }
 }
 
-kernel void any_size(global uint *out) { report_shape(out); }
+kernel void any_size(global uint *out) {
+    report_shape(out);
+}
 
 __attribute__((reqd_work_group_size(8, 2, 1))) kernel void eight_by_two(global uint *out) {
     report_shape(out);
