@@ -161,23 +161,23 @@ EXPORT void *malloc(size_t size) {
     return resize(NULL, size, CALLER);
 }
 
-EXPORT void *realloc(void *old, size_t size) {
-    return resize(old, size, CALLER);
+EXPORT void *realloc(void *ptr, size_t size) {
+    return resize(ptr, size, CALLER);
 }
 
-EXPORT void *reallocarray(void *old, size_t count, size_t size) {
-    return __builtin_mul_overflow(count, size, &size) ? NULL : resize(old, size, CALLER);
+EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size) {
+    return __builtin_mul_overflow(nmemb, size, &size) ? NULL : resize(ptr, size, CALLER);
 }
 
-EXPORT void *calloc(size_t count, size_t size) {
-    return must_fail(CALLER) ? NULL : track(__libc_calloc(count, size), CALLER);
+EXPORT void *calloc(size_t nmemb, size_t size) {
+    return must_fail(CALLER) ? NULL : track(__libc_calloc(nmemb, size), CALLER);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) {
     return must_fail(CALLER) ? NULL : track(__libc_memalign(alignment, size), CALLER);
 }
 
-EXPORT void free(void *block) {
-    untrack(block);
-    __libc_free(block);
+EXPORT void free(void *ptr) {
+    untrack(ptr);
+    __libc_free(ptr);
 }
