@@ -4,7 +4,7 @@
 
 #include <sycl/sycl.hpp>
 
-#include <optional>
+#include <memory>
 
 using namespace sycl;
 namespace experimental = sycl::ext::oneapi::experimental;
@@ -196,7 +196,7 @@ struct sycl_device {
     experimental::command_graph<> graph{q};
     experimental::dynamic_parameter<adder> parameter{graph, adder{}};
     std::vector<experimental::node> nodes;
-    std::optional<executable> fixed, updatable;
+    std::unique_ptr<executable> fixed, updatable;
     unsigned *graph_sums;
 
     void record(unsigned *sums) {
@@ -209,8 +209,9 @@ struct sycl_device {
             if (i) graph.make_edge(nodes[i - 1], nodes[i]);
         }
         parameter.update(adder{sums, 1});
-        fixed = graph.finalize();
-        updatable = graph.finalize(experimental::property::graph::updatable{});
+        fixed = std::make_unique<executable>(graph.finalize());
+        updatable = std::make_unique<executable>(
+            graph.finalize(experimental::property::graph::updatable{}));
     }
     void replay() {
         q.ext_oneapi_graph(*fixed);

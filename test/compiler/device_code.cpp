@@ -56,7 +56,8 @@ struct ribbon : shape {
 
 static void virtual_functions_dispatch_on_objects_from_another_kernel(sycl::queue &queue) {
     constexpr int count = 50;
-    shared<square> shapes(count, queue);
+    using room = std::aligned_union_t<0, square, ribbon>;
+    shared<room> shapes(count, queue);
     shared<int> costs(count, queue);
     queue
         .parallel_for(count,
@@ -66,10 +67,11 @@ static void virtual_functions_dispatch_on_objects_from_another_kernel(sycl::queu
                           made->side = i;
                       })
         .wait();
-    shape *first = shapes.data;
     queue
         .parallel_for(sycl::range(count), oneapi::properties{oneapi::assume_indirect_calls},
-                      [first, costs = costs.data](sycl::id<1> i) { costs[i] = first[i].cost(); })
+                      [shapes = shapes.data, costs = costs.data](sycl::id<1> i) {
+                          costs[i] = reinterpret_cast<shape *>(&shapes[i])->cost();
+                      })
         .wait();
     EXPECT_EACH(count, costs[i] == (i % 3 ? 3 * int(i * i) : -int(i)));
 }
