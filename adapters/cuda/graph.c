@@ -15,8 +15,8 @@ typedef struct node {
 
 /* Changes reach CUDA at the next replay, which usually keeps that work off the program's thread. */
 struct zest_graph {
-    CUgraph definition; /* it owns the nodes, which updates name */
-    CUgraphExec executable;
+    CUgraph definition;     /* it owns the nodes, which updates name */
+    CUgraphExec executable; /* NULL until the first replay */
     pthread_mutex_t launching;
     bool stale;
     node nodes[];
@@ -36,8 +36,7 @@ static ze_result_t record(zest_gpu *gpu, zest_run run, zest_graph *graph) {
         if (result != ZE_RESULT_SUCCESS) return result;
         each++->handle = is_plain_launch(command) ? sink.last : NULL;
     }
-    return zest_cuda_check(zest_cuda.cuGraphInstantiate(&graph->executable, graph->definition, 0),
-                           "prepare a graph");
+    return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t zest_cuda_graph_create(zest_device *device, zest_run run, zest_graph **out_graph) {
@@ -114,12 +113,24 @@ void zest_cuda_graph_destroy(zest_device *device, zest_graph *graph) {
     free(graph);
 }
 
+/* Instantiating can wait for running kernels. These may be waiting for the program's thread, so
+ * that thread must not do it when it closes a list. */
+static ze_result_t make_ready(zest_graph *graph, zest_run run) {
+    if (!graph->executable) {
+        CUgraphExec made;
+        CUresult status = zest_cuda.cuGraphInstantiate(&made, graph->definition, 0);
+        if (status != CUDA_SUCCESS) return zest_cuda_failure(status, "prepare a graph");
+        graph->executable = made;
+    }
+    return graph->stale ? refresh(graph, run) : ZE_RESULT_SUCCESS;
+}
+
 ze_result_t zest_cuda_graph_replay(zest_cuda_sink *sink, const zest_replay *replay) {
     zest_graph *graph = replay->graph;
     if (graph) {
         sink->after_chainable = false;
         pthread_mutex_lock(&graph->launching);
-        ze_result_t result = graph->stale ? refresh(graph, replay->run) : ZE_RESULT_SUCCESS;
+        ze_result_t result = make_ready(graph, replay->run);
         if (result == ZE_RESULT_SUCCESS)
             result = zest_cuda_check(zest_cuda.cuGraphLaunch(graph->executable, sink->stream),
                                      "launch a graph");
